@@ -4,7 +4,7 @@ from typing import Any
 
 from botocore.exceptions import ClientError
 
-from agentcore_assistant.memory.client import means_no_events
+from agentcore_assistant.memory.event_client import means_no_events
 from agentcore_assistant.settings.memory import MemorySettings
 
 

@@ -8,7 +8,7 @@ from agentcore_assistant.agent.state import ActorState
 from agentcore_assistant.data import ActorData
 from agentcore_assistant.data.index import PastMessage
 from agentcore_assistant.memory import Record
-from agentcore_assistant.memory.client import PAGE_SIZE
+from agentcore_assistant.memory.base import PAGE_SIZE
 from agentcore_assistant.protocol import PrepareRequest, TurnRequest
 from agentcore_assistant.settings.memory import RecordKind
 

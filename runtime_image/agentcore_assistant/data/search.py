@@ -7,7 +7,7 @@ from agentcore_assistant.data.deletions import PendingDeletions
 from agentcore_assistant.data.notes import Note, Notes
 from agentcore_assistant.data.words import searchable
 from agentcore_assistant.memory import Filter, MemoryClient, Record
-from agentcore_assistant.memory.client import PAGE_SIZE
+from agentcore_assistant.memory.base import PAGE_SIZE
 
 
 def search(

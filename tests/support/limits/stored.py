@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 from agentcore_assistant.data import ReminderPlan, Repeating, files, notes, reminders
+from agentcore_assistant.data.notes.note import MAX_ITEMS, MAX_TEXT_CHARACTERS
+from agentcore_assistant.data.notes.store import MAX_NOTES
 from agentcore_assistant.data.profile import Profile
 from agentcore_assistant.inbox import agent_call, questions, runtime, texts
 from agentcore_assistant.memory import NewRecord
@@ -93,7 +95,7 @@ def files_and_export():
 def notes_and_reminders():
     with Cloud() as cloud:
         data = Stores(cloud, cloud.clock).of("a")
-        text, plants = "x" * notes.MAX_TEXT_CHARACTERS, [*map(str, range(notes.MAX_ITEMS))]
+        text, plants = "x" * MAX_TEXT_CHARACTERS, [*map(str, range(MAX_ITEMS))]
         note = data.notes.save("full", text, {"plants": plants}, turn_id="t")
         for content, values in (("x" * HUGE, {}), ("", {"plants": [*map(str, range(200_000))]})):
             with pytest.raises(ValueError, match=REFUSED):
@@ -104,7 +106,7 @@ def notes_and_reminders():
             data.notes.merge(
                 long.model_copy(update={"name": "x", "history": long.revisions * 5000})
             )
-        for number in range(notes.MAX_NOTES - 3):
+        for number in range(MAX_NOTES - 3):
             row = notes.NoteRow(note=notes.Note(name=str(number), text="", at=note.at))
             data.rows.put(row.note.id, row)
         data.notes.save("the last", "", turn_id="t")

@@ -20,7 +20,7 @@ from agentcore_assistant.data.index import END_OF_TIME, MessageDatabase, PastMes
 from agentcore_assistant.data.rows import Refused
 from agentcore_assistant.data.words import best_matches, search_terms
 from agentcore_assistant.memory import Record
-from agentcore_assistant.memory.client import PAGE_SIZE
+from agentcore_assistant.memory.base import PAGE_SIZE
 from agentcore_assistant.settings.memory import SPEAKER_KEY, RecordKind
 
 if TYPE_CHECKING:
