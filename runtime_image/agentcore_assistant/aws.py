@@ -38,14 +38,21 @@ def utc_session(region: str | None) -> boto3.Session:
 
 
 class _PlainLoader(JSONFileLoader):
-    """Reads the services' models as plain dicts, which are smaller than botocore's ordered ones."""
+    """Reads the services' models as plain dicts without their help texts, to save memory."""
 
     def load_file(self, file_path: str) -> Any:
         for path, opener in ((f"{file_path}.json", open), (f"{file_path}.json.gz", gzip.open)):
             if Path(path).is_file():
                 with opener(path, "rb") as file:
-                    return json.load(file)
+                    return json.load(file, object_hook=_without_help)
         return None
+
+
+def _without_help(node: dict[str, Any]) -> dict[str, Any]:
+    # A shape may have a member of that name, which is not a string.
+    if isinstance(node.get("documentation"), str):
+        node["documentation"] = ""
+    return node
 
 
 def _utc_time(value: str | float) -> datetime:
