@@ -1,3 +1,4 @@
+import asyncio
 import json
 import threading
 from datetime import UTC, datetime, timedelta
@@ -7,7 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agentcore_assistant.agent import context, history
+from agentcore_assistant.agent.engines.strands import StrandsEngine
 from agentcore_assistant.agent.prompt import MEMORY_INCOMPLETE
+from agentcore_assistant.agent.reads import FAILURE_METRICS
 from agentcore_assistant.agent.tools.quoting import dated, quote
 from agentcore_assistant.memory import Record, Turn
 from agentcore_assistant.protocol import PrepareRequest, Recorded
@@ -161,7 +164,7 @@ def test_a_denied_call_is_counted_and_the_user_is_answered(agent, cloud, metrics
 
 def test_an_empty_memory_is_no_failure(agent, metrics, sent):
     agent.ask("Hello")
-    assert not any(map(metrics, context.FAILURE_METRICS.values()))
+    assert not any(map(metrics, FAILURE_METRICS.values()))
     assert MEMORY_INCOMPLETE not in sent()
 
 
@@ -177,6 +180,18 @@ def test_slow_and_throttled_reads_are_counted_apart_and_the_rest_is_used(
     assert "Organic only" in sent()
     assert (metrics(Metric.MEMORY_TIMED_OUT), metrics(Metric.MEMORY_THROTTLED)) == ([2], [1])
     assert metrics(Metric.CONVERSATION_RESTORED) == [100, 0]
+
+
+def test_reads_have_no_time_limit_while_the_engine_loads(agent, cloud, metrics, sent, monkeypatch):
+    # The reads wait first, and for ever. The answer waits second.
+    waits = iter([asyncio.Event().wait(), asyncio.sleep(0)])
+
+    agent.remember("facts", "Is allergic to lilies")
+    monkeypatch.setattr(context, "READ_TIMEOUT_SECONDS", 0)
+    monkeypatch.setattr(StrandsEngine, "loaded", lambda _: next(waits))
+    agent.ask("Any allergies?")
+    assert "lilies" in sent()
+    assert not metrics(Metric.MEMORY_TIMED_OUT)
 
 
 def test_a_conversation_goes_on_while_memory_is_down_and_is_joined_up_afterwards(agent, cloud):

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from agentcore_assistant import marks
 from agentcore_assistant.agent import recall
-from agentcore_assistant.agent.context import FAILURE_METRICS
+from agentcore_assistant.agent.reads import FAILURE_METRICS
 from agentcore_assistant.agent.state import ActorState
 from agentcore_assistant.aws import failure_kind
 from agentcore_assistant.data import ActorData, Pinned

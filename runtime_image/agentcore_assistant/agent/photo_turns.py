@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from agentcore_assistant.agent import photos, prompt
 from agentcore_assistant.agent.assistant import Assistant
-from agentcore_assistant.agent.context import Context
 from agentcore_assistant.agent.engines.base import Prompt
+from agentcore_assistant.agent.selection import Context
 from agentcore_assistant.agent.tools.context import ToolContext
 from agentcore_assistant.data.progress import Progress
 from agentcore_assistant.ids import digest

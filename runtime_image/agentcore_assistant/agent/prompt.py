@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from agentcore_assistant import marks
-from agentcore_assistant.agent.context import Context
 from agentcore_assistant.agent.engines.base import Exchange, PreparedPhoto, Prompt
+from agentcore_assistant.agent.selection import Context
 from agentcore_assistant.agent.tools.quoting import quote, timeline
 from agentcore_assistant.protocol import TurnRequest
 from agentcore_assistant.settings.skills import Skill

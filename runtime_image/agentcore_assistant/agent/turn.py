@@ -9,13 +9,15 @@ from functools import partial
 
 from agentcore_assistant.agent import prompt
 from agentcore_assistant.agent.assistant import Assistant
-from agentcore_assistant.agent.context import FAILURE_METRICS, Context, gather
-from agentcore_assistant.agent.engines.base import EngineRequest, EngineResult
+from agentcore_assistant.agent.context import gather
+from agentcore_assistant.agent.engines.base import Engine, EngineRequest, EngineResult
 from agentcore_assistant.agent.engines.converse import failure_of
 from agentcore_assistant.agent.indexing import index_turn
 from agentcore_assistant.agent.journal import StoredJournal
 from agentcore_assistant.agent.open_turns import TABLE_TIMEOUT_SECONDS, Unanswered, close
 from agentcore_assistant.agent.photo_turns import prompt_with_photos
+from agentcore_assistant.agent.reads import FAILURE_METRICS
+from agentcore_assistant.agent.selection import Context
 from agentcore_assistant.agent.state import ActorState
 from agentcore_assistant.agent.tools import bind
 from agentcore_assistant.agent.tools.context import ToolContext
@@ -57,7 +59,7 @@ async def run_turn(assistant: Assistant, request: TurnRequest, emit: Emit, deadl
 
     # 1. Gather what is known.
     context, unanswered = await asyncio.gather(
-        _gather_migrated(request, state, data, telemetry),
+        _gather_migrated(request, state, data, assistant.engine, telemetry),
         assistant.open_turns.read(request, data, telemetry),
     )
     progress = unanswered.progress or _new_progress(request)
@@ -101,10 +103,10 @@ async def run_turn(assistant: Assistant, request: TurnRequest, emit: Emit, deadl
 
 
 async def _gather_migrated(
-    request: TurnRequest, state: ActorState, data: ActorData, telemetry: Telemetry
+    request: TurnRequest, state: ActorState, data: ActorData, engine: Engine, telemetry: Telemetry
 ) -> Context:
     """Gather the context. If format version 1 left forgotten text stored, delete that first."""
-    context = await gather(request, state, data, telemetry)
+    context = await gather(request, state, data, engine, telemetry)
     if not (state.pinned and state.pinned.deletions.need_migration):
         return context
     try:
@@ -112,7 +114,7 @@ async def _gather_migrated(
     except Exception as error:
         telemetry.failure("not_migrated", error)
     state.drop_stored()
-    return await gather(request, state, data, telemetry)
+    return await gather(request, state, data, engine, telemetry)
 
 
 def _new_progress(request: TurnRequest) -> Progress:

@@ -157,10 +157,13 @@ class EngineSetup:
 
 
 class Engine(Protocol):
-    """All three run on the server's event loop, which also answers /ping: never block it."""
+    """Every method runs on the server's event loop, which also answers /ping: never block it."""
 
     async def start(self) -> None:
         """Return at once. Slow preparation goes on in the background, and `answer` waits."""
+
+    async def loaded(self) -> None:
+        """Wait for the part of that preparation which slows down the rest of this process."""
 
     async def answer(self, request: EngineRequest) -> EngineResult:
         """Run the model and its tools to a final text. Raises EngineError or botocore's errors."""

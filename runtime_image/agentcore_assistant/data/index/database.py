@@ -100,6 +100,11 @@ class MessageDatabase:
         """Each conversation's id, and whether it was read from Memory after it had ended."""
         return {id: bool(ended) for id, ended in self._rows("SELECT id, ended FROM conversations")}
 
+    def known(self, conversation_ids: Iterable[str | None]) -> set[str]:
+        """Those of the conversations that it holds."""
+        query = "SELECT id FROM conversations WHERE id IN (SELECT value FROM json_each(?))"
+        return {id for (id,) in self._rows(query, json.dumps(list(conversation_ids)))}
+
     def add(self, conversation_id: str, turn: Turn) -> None:
         """Append a turn to its conversation, unless it is there already."""
         with self._transaction():

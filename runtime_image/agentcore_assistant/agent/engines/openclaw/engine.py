@@ -49,6 +49,9 @@ class OpenClawEngine:
         self._cleanup.push_async_callback(self._gateway.stop)
         self._boot = asyncio.create_task(self._start_gateway())
 
+    async def loaded(self) -> None:
+        """The gateway starts in a process of its own."""
+
     async def stop(self) -> None:
         self._boot.cancel()
         await asyncio.wait([self._boot])
