@@ -1,6 +1,7 @@
-"""Puts what format version 1 stored into today's Sprout.
+"""Puts what each released format stored into today's Sprout.
 
-The files in v1/ were saved by commit 78ef2ae, running on the stand-ins. They are never edited.
+Commit 78ef2ae saved the files in v1/, and b285860 those in v2/, running on the stand-ins. They are
+never edited.
 """
 
 import json
@@ -9,7 +10,7 @@ from datetime import datetime
 import pytest
 
 from agentcore_local.cloud import Cloud
-from tests.support.release import ACCOUNT, V1, Release
+from tests.support.release import ACCOUNT, V1, V2, Release
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -17,10 +18,15 @@ def _warm(warm_starts):
     pass
 
 
+@pytest.fixture(params=[V1, V2], ids=lambda folder: folder.name)
+def samples(request):
+    return request.param
+
+
 @pytest.fixture
-def clock(clock):
+def clock(clock, samples):
     """Starts at the moment when the samples were saved."""
-    saved_at = datetime.fromisoformat(json.loads((V1 / "stored.json").read_text())["saved_at"])
+    saved_at = datetime.fromisoformat(json.loads((samples / "stored.json").read_text())["saved_at"])
     clock.advance((saved_at - clock.now()).total_seconds())
     return clock
 
@@ -34,5 +40,5 @@ def cloud(clock, monkeypatch):
 
 
 @pytest.fixture
-def release(sprout):
-    return Release(sprout)
+def release(sprout, samples):
+    return Release(sprout, samples)

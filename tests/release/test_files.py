@@ -1,4 +1,4 @@
-"""An archive, a local chat folder and the logical ids of format version 1 still fit."""
+"""An archive, a local chat folder and the logical ids of each released format still fit."""
 
 import json
 import sqlite3
@@ -18,8 +18,8 @@ KEPT_TYPES = ("::Key", "::Memory", "::Bucket", "::Table", "::Queue", "::Schedule
 NAMED_BY_SCHEDULES = ("AssistantCronHandlerFunctionEA97DEAF", "AssistantCronRole48FDD2AD")
 
 
-def test_an_archive_is_imported_whole(sprout, cloud):
-    result = Operator(cloud, sprout).run("memory", "import", V1 / "archive.jsonl")
+def test_an_archive_is_imported_whole(sprout, cloud, samples):
+    result = Operator(cloud, sprout).run("memory", "import", samples / "archive.jsonl")
     assert result.exit_code == 0, result.output
     for kept in ("Busan", "Basil", "Leeks", "Sow beans", "it is cold", "in March", "rainwater"):
         assert kept in sprout.stored()
@@ -27,10 +27,10 @@ def test_an_archive_is_imported_whole(sprout, cloud):
     assert ("Mortimer" in prompt, "clay" in prompt) == (False, True)
 
 
-def test_a_local_chat_goes_on(sprout_out, cloud, tmp_path):
+def test_a_local_chat_goes_on(sprout_out, cloud, samples, tmp_path):
     folder = tmp_path / "Sprout-Assistant"
     folder.mkdir()
-    for dump in (V1 / "local-chat").iterdir():
+    for dump in (samples / "local-chat").iterdir():
         with closing(sqlite3.connect(folder / f"{dump.stem}.db")) as database:
             database.executescript(dump.read_text())
 
@@ -45,15 +45,15 @@ def test_a_local_chat_goes_on(sprout_out, cloud, tmp_path):
         assert kept in result.stdout
 
 
-def test_the_logical_ids_that_hold_data_are_the_same(sprout_out):
-    released = json.loads((V1 / "logical-ids.json").read_text())
+def test_the_logical_ids_that_hold_data_are_the_same(sprout_out, samples):
+    released = json.loads((samples / "logical-ids.json").read_text())
     kept = {id for id, type in released.items() if type.endswith(KEPT_TYPES)}
     template = json.loads((sprout_out / "Sprout.template.json").read_text())
     assert len(kept) == 8
     assert {*kept, *NAMED_BY_SCHEDULES} <= set(template["Resources"])
 
 
-def test_the_released_webhook_is_left_untouched_until_the_upgrade_cleans_up(sprout_out):
+def test_version_1s_webhook_is_left_untouched_until_the_upgrade_cleans_up(sprout_out):
     """CloudFormation deletes last, so it serves until Telegram has the new address and secret."""
     released = json.loads((V1 / "logical-ids.json").read_text())
     parts = tuple(f"AssistantTelegram{name}" for name in ("Api", "Webhook", "Secret"))
@@ -67,5 +67,5 @@ def test_the_released_webhook_is_left_untouched_until_the_upgrade_cleans_up(spro
     assert registration in resources
 
 
-def test_the_upgrade_guard_finds_no_loss(sprout_out):
-    assert list(map(str, diff(V1 / "stateful.json", sprout_out).findings)) == []
+def test_the_upgrade_guard_finds_no_loss(sprout_out, samples):
+    assert list(map(str, diff(samples / "stateful.json", sprout_out).findings)) == []

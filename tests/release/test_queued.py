@@ -1,4 +1,4 @@
-"""Queue messages of format version 1, in flight across a deploy, are still run."""
+"""Queue messages of each released format, in flight across a deploy, are still run."""
 
 from tests.support.release import SUPERGROUP, Release
 from tests.support.sprout import ADA, BEN, WEEKLY_PROMPT, Sprout
@@ -49,9 +49,9 @@ def test_an_order_to_forget_erases_the_chat(release, sprout):
     assert ("rainwater" in sprout.stored(), "medlar" in sprout.stored()) == (False, True)
 
 
-def test_a_probe_is_run(sprout_out, cloud, telegram):
+def test_a_probe_is_run(sprout_out, cloud, telegram, samples):
     # Not the judged fixture: a probe makes calls that are meant to be denied.
     sprout = Sprout(sprout_out, cloud, telegram)
-    Release(sprout).receive("probe")
+    Release(sprout, samples).receive("probe")
     assert "doctor_throwaway" in str([call.params for call in cloud.calls_to("PutObject")])
     assert sprout.dead_letters() == 0

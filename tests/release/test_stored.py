@@ -1,9 +1,9 @@
-"""Rows, events, records, files and schedules of format version 1 open with today's code."""
+"""Rows, events, records, files and schedules of each released format open with today's code."""
 
 import pytest
 
-from tests.support.release import SUPERGROUP
-from tests.support.sprout import ADA, BEN, DAY, actor_of
+from tests.support.release import SUPERGROUP, V1, V2
+from tests.support.sprout import ADA, BEN, DAY, HOUR, actor_of
 
 
 def test_a_conversation_goes_on_with_all_that_was_known(release, sprout):
@@ -58,6 +58,7 @@ def test_every_schedule_fires(release, sprout, telegram):
     assert (sprout.dead_letters(), sprout.dead_letters("Cron")) == (0, 0)
 
 
+@pytest.mark.parametrize("samples", [V1], ids=["v1"])
 @pytest.mark.parametrize("message", ["Hello", "/export"])
 def test_a_fact_that_was_only_hidden_is_deleted(release, sprout, message):
     assert "Mortimer" in sprout.stored()
@@ -67,6 +68,22 @@ def test_a_fact_that_was_only_hidden_is_deleted(release, sprout, message):
     assert "I only use rainwater. My soil is clay." in str(
         sprout.cloud.memory.events(sprout.memory_id)
     )
+
+
+@pytest.mark.parametrize("samples", [V2], ids=["v2"])
+def test_the_first_turn_finds_messages_of_the_index(release, sprout):
+    """The first answer is in the index's snapshot, and the second in its journal."""
+    found = sprout.use(ADA, "search_conversations", words="twine roses")
+    assert ("Jute, since it rots" in found, "Prune them in March" in found) == (True, True)
+
+
+@pytest.mark.parametrize("samples", [V2], ids=["v2"])
+def test_work_that_waited_for_memory_is_finished(release, sprout):
+    """Memory had refused Ben's last turn, and the group's was held back by a deletion."""
+    sprout.advance(2 * HOUR)
+    records = str(sprout.cloud.memory.records(sprout.memory_id))
+    assert ("I grow quince" in records, "gate is blue" in records) == (True, True)
+    assert "tulip" not in sprout.stored()
 
 
 def rows_of(sprout, chat):

@@ -1,5 +1,7 @@
-"""Loads the samples of format version 1 into a local deployment, without the code under test."""
+"""Loads the samples of a released format into a local deployment, without the code under test."""
 
+import base64
+import gzip
 import json
 from datetime import datetime
 
@@ -7,29 +9,30 @@ from tests.support import ROOT
 from tests.support.photos import picture
 from tests.support.sprout import GROUP
 
-V1 = ROOT / "tests/release/v1"
+V1, V2 = ROOT / "tests/release/v1", ROOT / "tests/release/v2"
 ACCOUNT = "100000000001"
 SUPERGROUP = -1000042
 
 
 class Release:
-    """A Sprout that holds version 1's rows, events, records, files and schedules."""
+    """A Sprout that holds the samples' rows, events, records, files and schedules."""
 
-    def __init__(self, sprout):
+    def __init__(self, sprout, samples):
         self._sprout, self._cloud = sprout, sprout.cloud
-        self._queued = json.loads((V1 / "queue.json").read_text())
-        text = (V1 / "stored.json").read_text()
+        self._queued = json.loads((samples / "queue.json").read_text())
+        text = (samples / "stored.json").read_text()
         # Memory chooses the ids of records, and rows refer to them.
         for record in json.loads(text)["records"]:
             text = text.replace(record["memoryRecordId"], self._add_record(record))
         self._load(json.loads(text))
         sprout.telegram.migrate(GROUP, SUPERGROUP)
         for job in self._queued.values():
-            if photo := job.get("message", {}).get("picture"):
+            message = job.get("message", {})
+            for photo in filter(None, message.get("attachments", [message.get("picture")])):
                 sprout.telegram._files[photo["file_id"]] = picture()
 
     def receive(self, *names):
-        """Run queue messages that version 1 sent."""
+        """Run queue messages that the release sent."""
         for name in names:
             job = self._queued[name]
             self._cloud.client("sqs").send_message(
@@ -54,10 +57,12 @@ class Release:
         sprout, client = self._sprout, self._cloud.client
         sprout.schedules.cancel_all()
         for row in stored["rows"]:
-            client("dynamodb").put_item(TableName=sprout.places.table_name, Item=row)
+            # The upgrade's deploy has replaced the webhook's secret.
+            if not row["pk"]["S"].startswith("webhook#"):
+                client("dynamodb").put_item(TableName=sprout.places.table_name, Item=row)
         for file in stored["files"]:
             bucket = sprout.places.bucket_name
-            client("s3").put_object(Bucket=bucket, Key=file["key"], Body=file["text"].encode())
+            client("s3").put_object(Bucket=bucket, Key=file["key"], Body=_content(file))
         for event in stored["events"]:
             fields = ("actorId", "sessionId", "eventTimestamp", "payload", "metadata")
             client("bedrock-agentcore").create_event(
@@ -68,3 +73,11 @@ class Release:
         for schedule in stored["schedules"]:
             due = datetime.fromisoformat(schedule["due"])
             sprout.schedules.restore(schedule["definition"], due)
+
+
+def _content(file):
+    if "base64" in file:
+        return base64.b64decode(file["base64"])
+    if "gzipped_text" in file:  # Kept as text, since it holds ids of records.
+        return gzip.compress(file["gzipped_text"].encode())
+    return file["text"].encode()
