@@ -96,6 +96,28 @@ def test_words_said_again_later_keep_their_later_date(data, clock):
     assert texts(data.known()) == list(diet.values())
 
 
+def conversations(clock):
+    said = [{"conversational": {"role": "USER", "content": {"text": "Hello"}}}]
+    return [
+        EventEntry(conversation_id=f"c{n // 8}", at=clock.now() - timedelta(1, -n), payload=said)
+        for n in range(40)
+    ]
+
+
+def test_a_restore_does_not_wait_out_each_conversations_quota_in_turn(data, clock, monkeypatch):
+    now = [clock.time()]
+    monkeypatch.setattr(clock, "time", lambda: sum(now))
+    monkeypatch.setattr(clock, "sleep", now.append)
+    Importer(data).run(conversations(clock))
+    assert sum(now[1:]) == pytest.approx(1)
+
+
+def test_a_replay_sends_the_events_in_the_archives_order(cloud, data, clock):
+    Importer(data, replay=True).run(conversations(clock))
+    times = [call.params["eventTimestamp"] for call in cloud.calls_to("CreateEvent")]
+    assert (len(times), times) == (40, sorted(times))
+
+
 def test_imported_messages_are_indexed(archive, target):
     load(target.of("u2"), archive)
     with target.of("u2").messages.database() as database:

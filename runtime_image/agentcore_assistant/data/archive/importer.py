@@ -75,11 +75,14 @@ class Importer:
     def run(self, entries: Iterable[DataEntry]) -> None:
         self._data.migrated()
         for entry in entries:
+            if not isinstance(entry, EventEntry):
+                self._events.flush()
             try:
                 outcome = self._add(entry)
             except Refused:
                 outcome = "no place for it"
             self.outcomes[entry.type, outcome] += 1
+        self._events.flush()
         self._records.flush()
         if conversations := self._events.conversations:
             self._data.messages.reindex(conversations, self._data.clock.now())

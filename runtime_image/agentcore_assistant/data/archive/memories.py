@@ -3,8 +3,10 @@
 import json
 import math
 from collections import Counter
+from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import datetime, timedelta
 from functools import cached_property
+from itertools import zip_longest
 
 from agentcore_assistant.data.actor import ActorData
 from agentcore_assistant.data.archive.entries import RecordEntry
@@ -24,6 +26,9 @@ from agentcore_assistant.settings.base import Schema
 from agentcore_assistant.settings.memory import MemorySettings
 
 _BYTES_IN_A_TOKEN = 3
+# One conversation takes only a few writes a second, so the events of several are written in turn.
+_WAITING_EVENTS = 200
+_WRITERS = 10
 
 
 class EventImport:
@@ -36,8 +41,11 @@ class EventImport:
         self._stored: dict[str, Counter[str]] = {}
         # Counted, because a user can say the same thing twice in one second.
         self._read: Counter[str] = Counter()
+        # Each event with its client token, by conversation.
+        self._waiting: dict[str, list[tuple[Event, str]]] = {}
 
     def add(self, event: Event) -> bool:
+        """False if the event is there already. It may not be written until `flush`."""
         conversation, key = event.conversation_id, _event_key(event)
         self._oldest = min(self._oldest or event.at, event.at)
         if conversation not in self._stored:
@@ -47,15 +55,20 @@ class EventImport:
         self._read[key] += 1
         if self._read[key] <= self._stored[conversation][key]:
             return False
-
-        extract = self._extract and UNEXTRACTED not in event.metadata
-        if extract:
-            size = sum(len(message.text.encode()) for message in event.messages)
-            self._data.pace.wait(EXTRACTED_TOKENS, amount=size // _BYTES_IN_A_TOKEN)
-        self._data.pace.wait(CONVERSATION_WRITES, conversation)
-        self._data.pace.wait(EVENT_WRITES)
-        self._data.memory.create_event(event, token=f"{key}-{self._read[key]}", extract=extract)
+        self._waiting.setdefault(conversation, []).append((event, f"{key}-{self._read[key]}"))
+        # Extraction must see the events in their order, since a later one can undo an earlier one.
+        if self._extract or sum(map(len, self._waiting.values())) == _WAITING_EVENTS:
+            self.flush()
         return True
+
+    def flush(self) -> None:
+        """Write the waiting events: those of one conversation in order, and others beside them."""
+        waiting, self._waiting = self._waiting, {}
+        for side_by_side in zip_longest(*waiting.values()):
+            with ThreadPoolExecutor(_WRITERS) as pool:
+                writes = [self._write(pool, *item) for item in side_by_side if item]
+            for write in writes:
+                write.result()
 
     @property
     def conversations(self) -> set[str]:
@@ -64,6 +77,15 @@ class EventImport:
     def reach_back_to(self, moment: datetime) -> bool:
         """Events expire and records do not, so older records cannot be extracted again."""
         return self._oldest is not None and self._oldest <= moment
+
+    def _write(self, pool: ThreadPoolExecutor, event: Event, token: str) -> Future[None]:
+        data, extract = self._data, self._extract and UNEXTRACTED not in event.metadata
+        if extract:
+            size = sum(len(message.text.encode()) for message in event.messages)
+            data.pace.wait(EXTRACTED_TOKENS, amount=size // _BYTES_IN_A_TOKEN)
+        data.pace.wait(CONVERSATION_WRITES, event.conversation_id)
+        data.pace.wait(EVENT_WRITES)
+        return pool.submit(data.memory.create_event, event, token=token, extract=extract)
 
 
 def _event_key(event: Event) -> str:
