@@ -8,6 +8,7 @@ from typing import Any
 
 import boto3
 
+from agentcore_assistant.aws import utc_session
 from agentcore_assistant.handlers import ON_LAMBDA
 
 Handler = Callable[[Any, Any], Any]
@@ -15,7 +16,7 @@ Handler = Callable[[Any, Any], Any]
 
 def lambda_handler(create: Callable[[Mapping[str, str], boto3.Session], Handler]) -> Handler:
     """Built once. On Lambda that is during start-up, which has a whole core at any memory size."""
-    built = cache(lambda: create(os.environ, boto3.Session()))
+    built = cache(lambda: create(os.environ, utc_session(None)))
     if ON_LAMBDA:
         built()
         gc.freeze()

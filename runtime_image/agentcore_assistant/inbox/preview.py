@@ -46,6 +46,8 @@ class Preview:
                     if time.monotonic() >= typing_due:
                         typing_due = time.monotonic() + _TYPING_INTERVAL_SECONDS
                         self._channel.show_typing(self._to)
+                        # A cold worker loads its renderer now, while it only waits for the agent.
+                        self._channel.render("")
                     if self._has_new_text.wait(max(typing_due - time.monotonic(), 0)):
                         self._draft()
                     else:
