@@ -4,7 +4,7 @@ import json
 
 from agentcore_assistant.handlers import webhook
 from agentcore_assistant.settings.inbox import AllowList
-from tests.support.worker import LAMBDA
+from tests.support.worker import LAMBDA, caps
 
 
 def test_an_update_is_queued_in_one_round_of_calls_and_answered_with_typing(rig, telegram, cloud):
@@ -13,12 +13,23 @@ def test_an_update_is_queued_in_one_round_of_calls_and_answered_with_typing(rig,
 
     response = rig.post(telegram.chat(42).text("hi"))
 
-    assert sorted(call.operation for call in cloud.calls[before:]) == ["SendMessage", "UpdateItem"]
+    operations = sorted(call.operation for call in cloud.calls[before:])
+    assert operations == ["GetItem", "SendMessage", "UpdateItem"]
     typing = {"method": "sendChatAction", "chat_id": 42, "action": "typing"}
     assert (response["statusCode"], json.loads(response["body"])) == (200, typing)
     assert not rig.requests
     assert not telegram.calls
     assert not cloud.calls_to("GetSecretValue")
+
+
+def test_a_chat_past_its_allowance_sees_no_typing_until_the_next_day(rig, telegram, clock):
+    rig.configure(caps(chat_turns=1))
+    rig.say("answered")
+    rig.say("refused")
+    assert rig.post(telegram.chat(42).text("today"))["body"] == ""
+
+    clock.advance(24 * 3600)
+    assert "typing" in rig.post(telegram.chat(42).text("tomorrow"))["body"]
 
 
 def test_a_request_without_the_secret_is_refused(rig, telegram):

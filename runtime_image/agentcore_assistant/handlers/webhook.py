@@ -16,6 +16,7 @@ from agentcore_assistant.settings import inbox
 from agentcore_assistant.table import Table
 from agentcore_assistant.telegram.access import Aliases
 from agentcore_assistant.telegram.intake import Intake, Method
+from agentcore_assistant.telegram.typing_pauses import TypingPauses
 from agentcore_assistant.telegram.updates import parse_update
 from agentcore_assistant.telegram.webhook_secret import WebhookSecret
 from agentcore_assistant.telemetry import Telemetry
@@ -35,6 +36,7 @@ def create_handler(
         inbox.AllowList.from_environment(environ),
         Aliases(table),
         Bursts(table, clock),
+        TypingPauses(table),
         clock,
         telemetry,
         Catalogue.from_environment(environ),

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Protocol
 
 from agentcore_assistant.inbox.bursts import Bursts
@@ -92,6 +93,10 @@ class Channel(Protocol):
 
     def show_typing(self, to: Address) -> None:
         """Show that an answer is coming. Called every few seconds; errors are ignored."""
+        return
+
+    def pause_typing(self, to: Address, until: datetime) -> None:
+        """The chat's allowance is used up, so its way in should not show an answer coming."""
         return
 
     def show_draft(self, to: Address, job_id: str, markdown: str) -> None:

@@ -76,10 +76,13 @@ def _over_allowance(parts: Parts, question: Question) -> Reply:
     if question.fallback is not None:
         return Reply(text=question.fallback)
     refusal = parts.allowance.refuse(parts.job.id)
+    wait, zone = parts.allowance.next_reset
     if refusal.is_first:
         parts.telemetry.count(Metric.ALLOWANCE_REACHED)
+        if outbox := parts.outbox:
+            outbox.channel.pause_typing(outbox.address, parts.attempt.clock.now() + wait)
     keeps_messages = parts.access.exists and parts.has_outbox and refusal.may_keep_message
-    notice = texts.cap_reached(*parts.allowance.next_reset, keeps_messages=keeps_messages)
+    notice = texts.cap_reached(wait, zone, keeps_messages=keeps_messages)
     # An earlier attempt may have used up the allowance, after a tool had acted.
     actions = parts.agent.actions_before(None)
     must_tell = refusal.is_first or actions or not parts.has_outbox

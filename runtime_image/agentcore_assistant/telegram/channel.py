@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
 from functools import cached_property
 from typing import Any, Self
 
@@ -26,6 +27,7 @@ from agentcore_assistant.telegram.addressing import Identity, addresses, may_add
 from agentcore_assistant.telegram.bot import Bot, menu_of
 from agentcore_assistant.telegram.chunks import to_plain
 from agentcore_assistant.telegram.client import BotClient, TelegramError
+from agentcore_assistant.telegram.typing_pauses import TypingPauses
 
 # Telegram fetches a link to preview it, which would let a misled agent leak what it knows.
 _NO_PREVIEW = {"is_disabled": True}
@@ -47,12 +49,14 @@ class TelegramChannel(Channel):
         allow_list: AllowList,
         aliases: Aliases,
         bursts: Bursts,
+        pauses: TypingPauses,
         names: Sequence[str],
     ) -> None:
         self._bot = bot
         self._allow_list = allow_list
         self._aliases = aliases
         self.bursts: Bursts = bursts
+        self._pauses = pauses
         self._names = names
 
     @classmethod
@@ -64,7 +68,14 @@ class TelegramChannel(Channel):
             return None
         allow_list = AllowList.from_environment(environ)
         bot = Bot(aws, settings, clock)
-        return cls(bot, allow_list, Aliases(table), Bursts(table, clock), settings.names)
+        return cls(
+            bot,
+            allow_list,
+            Aliases(table),
+            Bursts(table, clock),
+            TypingPauses(table),
+            settings.names,
+        )
 
     def serves(self, chat_id: str) -> bool:
         return is_allowed(self._allow_list, int(chat_id))
@@ -114,6 +125,9 @@ class TelegramChannel(Channel):
 
     def show_typing(self, to: Address) -> None:
         self._show("sendChatAction", to, action="typing")
+
+    def pause_typing(self, to: Address, until: datetime) -> None:
+        self._pauses.add(to.chat_id, until)
 
     def show_draft(self, to: Address, job_id: str, markdown: str) -> None:
         if int(to.chat_id) > 0:  # Groups have no drafts.

@@ -1,6 +1,7 @@
 """What the webhook does with an update."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,7 @@ from agentcore_assistant.settings.inbox import AllowList
 from agentcore_assistant.telegram import updates
 from agentcore_assistant.telegram.access import Aliases, is_allowed
 from agentcore_assistant.telegram.ids import telegram_chat_key
+from agentcore_assistant.telegram.typing_pauses import TypingPauses
 from agentcore_assistant.telemetry import Telemetry
 
 Method = dict[str, Any]
@@ -27,6 +29,7 @@ class Intake:
     allow_list: AllowList
     aliases: Aliases
     bursts: Bursts
+    pauses: TypingPauses
     clock: Clock
     telemetry: Telemetry
     catalogue: Catalogue
@@ -43,18 +46,28 @@ class Intake:
             if isinstance(event, Message):
                 with self.catalogue.speaking(event.language):
                     return _refusal(event)
-            return _acknowledgement(event)
+            return self._acknowledgement(event)
 
         job = _job(update, telegram_chat_key(first_id))
         if isinstance(job, jobs.Migrated):
             self.aliases.add(first_id, chat_id)
-        with ThreadPoolExecutor(1) as pool:
+        with ThreadPoolExecutor(2) as pool:
+            acknowledgement = pool.submit(self._acknowledgement, event)
             if isinstance(job, jobs.Incoming):
                 job = job.model_copy(update={"stored_at": self.clock.now()})
                 pool.submit(self._store, job)
             jobs.enqueue(self.aws, self.queue_url, job)
         self.telemetry.for_turn(job.id).info("queued", kind=job.kind)
-        return _acknowledgement(event)
+        return acknowledgement.result()
+
+    def _acknowledgement(self, event: object) -> Method | None:
+        if isinstance(event, updates.Press):  # Until this, the button shows that it is busy.
+            return {"method": "answerCallbackQuery", "callback_query_id": event.query_id}
+        if isinstance(event, Message) and not event.in_group:
+            with suppress(Exception):  # The worker shows it too, a little later.
+                if not self.pauses.is_paused(event.chat_id, self.clock.now()):
+                    return _method("sendChatAction", event, action="typing")
+        return None
 
     def _store(self, job: jobs.Incoming) -> None:
         """A message that is queued but not stored is still answered, in a turn of its own."""
@@ -79,14 +92,6 @@ def _job(update: updates.Update, chat_key: str) -> jobs.Job:
             return jobs.Press(**common, message=message, data=data)
         case message:
             return jobs.Incoming(**common, message=message)
-
-
-def _acknowledgement(event: object) -> Method | None:
-    if isinstance(event, updates.Press):  # Until this, the button shows that it is busy.
-        return {"method": "answerCallbackQuery", "callback_query_id": event.query_id}
-    if isinstance(event, Message) and not event.in_group:
-        return _method("sendChatAction", event, action="typing")
-    return None
 
 
 def _refusal(message: Message) -> Method | None:
