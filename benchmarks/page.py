@@ -29,6 +29,7 @@ ONE_SIZE = {
     "Cold start of the webhook": "handlers/webhook",
     "Cold start of the worker, with one turn": "handlers/worker",
     "The warm webhook's response, 99th percentile": "webhook/99th percentile",
+    "`agentcore-assistant init`": "cli/init",
     "`cdk synth` of Sprout": "synthesis/Sprout, through `cdk synth`",
     "`cdk synth` of an empty app": "synthesis/Empty app, through `cdk synth`",
     "`agentcore-review check` of Sprout": "review/Check of Sprout",
@@ -37,6 +38,12 @@ TWO_SIZES = {
     "A warm turn in the agent (500 records)": "turns/Agent by records, warm",
     "Webhook to reply (1,000 characters)": "turns/Whole turn by length of reply",
     "Webhook to reply (1 photo)": "turns/Whole turn by photos",
+    "Webhook to reply (a voice message of 30 s)": "features/Voice",
+    "Webhook to reply (a PDF of 10 pages)": "features/PDF",
+    "Webhook to reply (the same as DOCX)": "features/DOCX",
+    "Webhook to reply (a burst of 3 messages)": "features/Burst",
+    "Webhook to reply, with a search (1,260 past turns)": "features/Search",
+    "`/memory` (500 records)": "features//memory",
     "Calls in series from webhook to model, warm": "round_trips/From webhook to model, warm",
     "The same, all cold": "round_trips/From webhook to model, all cold",
     "Export (100 turns, 500 records)": "archive/Export: work",
@@ -44,6 +51,7 @@ TWO_SIZES = {
     "Import's wait for Memory's quotas": "archive/Import: waiting for quotas",
     "`/forget`": "archive/Forget: work",
     "Its wait for Memory's quotas": "archive/Forget: waiting for quotas",
+    "`eval` (that archive, 10 questions)": "archive/eval",
     "`agentcore-review check` (500 resources)": "review/Check of 500 resources",
 }
 CACHE = {"1 minute": "cache/Turns 1 min apart", "10 minutes": "cache/Turns 10 min apart"}

@@ -1,5 +1,6 @@
 """Sprout on fresh stand-ins, with an instant model and chats that have a past."""
 
+import gc
 import itertools
 import json
 import time
@@ -57,10 +58,15 @@ class Sprout(LocalDeployment):
 
 
 class User:
-    """A chat with a profile, `records`, a year's `past`, and `turns` in its conversation."""
+    """A chat with a profile, `records`, `past` turns in the last year, and `turns` of late."""
 
     def __init__(
-        self, sprout: Sprout, *, records: int = workload.RECORDS, turns: int = 0, past: bool = True
+        self,
+        sprout: Sprout,
+        *,
+        records: int = workload.RECORDS,
+        turns: int = 0,
+        past: int = workload.PAST_TURNS,
     ) -> None:
         self._sprout = sprout
         self._clock = clock = sprout.cloud.clock
@@ -81,11 +87,14 @@ class User:
             namespace = self.data.memory.namespace_for(kind, f"earlier-{number}")
             self.add_record(namespace, text, age=timedelta(hours=number + 1))
         if past:
-            self._index(self.add_past(workload.PAST_TURNS, workload.PAST_CONVERSATIONS))
+            conversations = past * workload.PAST_CONVERSATIONS // workload.PAST_TURNS
+            self._index(self.add_past(past, conversations))
         self.add_turns(self.conversation, turns)
         if past:
             self.data.messages.sync(clock.now())
             self.data.messages.maintain(clock.now())
+        # Or the collector would walk all that the stand-ins hold, in the middle of a timed step.
+        gc.freeze()
 
     def add_past(self, turns: int, conversations: int) -> dict[str, list[Turn]]:
         """Spread turns over the last year, straight into the stand-in."""
@@ -154,8 +163,8 @@ class User:
             raise RuntimeError(f"The turn ended with {last}")
         return span
 
-    def send(self, *updates: Document) -> Span:
-        """One turn through webhook, queue and worker, timed until its last message is sent."""
+    def send(self, *updates: Document, turns: int = 1) -> Span:
+        """Updates through webhook, queue and worker, timed until the reply has been sent."""
         sprout, recorded = self._sprout, len(self._sprout.cloud.calls_to("CreateEvent"))
         updates = updates or (self.chat.text(workload.message(next(self._numbers))),)
         start = time.monotonic()
@@ -163,8 +172,8 @@ class User:
             sprout.post(update)
         for _ in updates:
             sprout.pump()
-        if len(sprout.cloud.calls_to("CreateEvent")) != recorded + 1:
-            raise RuntimeError("The updates did not lead to exactly one turn")
+        if len(sprout.cloud.calls_to("CreateEvent")) != recorded + turns:
+            raise RuntimeError(f"The updates did not lead to exactly {turns} turns")
         sent = sprout.telegram.calls_to("sendMessage")[-1]
         assert sent.ended
         return Span(start, sent.ended)
@@ -182,6 +191,7 @@ def deployed(bench: Workbench, *, allow_degraded: bool = False) -> Iterator[Spro
         cloud.memory.extraction_delay = timedelta(days=365).total_seconds()
         sprout = Sprout(bench, cloud, telegram)
         yield sprout
+        gc.unfreeze()
         # A turn without its memory is answered all the same, and sooner.
         degraded = any(metric.value in sprout.server.output() for metric in _DEGRADED)
         if degraded and not allow_degraded:

@@ -15,6 +15,7 @@ ROOT = Path(__file__).parent.parent
 PROGRAMS = Path(__file__).with_name("programs")
 # From `make host-zip`: the real bundles, with this machine's wheels in place of ARM64 ones.
 BUNDLES = ROOT / "build" / "host-zip"
+CLI = Path(sys.executable).with_name("agentcore-assistant")
 CHATS = range(1, 41)
 
 

@@ -1,5 +1,6 @@
-"""Export, import and forget. Waiting for a quota moves the clock, so work is timed alone."""
+"""Export, import, forget and `eval`. A wait for a quota moves the clock, and is timed apart."""
 
+import json
 from collections.abc import Callable, Iterator
 from io import BytesIO
 
@@ -7,11 +8,12 @@ from agentcore_assistant.data.archive import Importer, check, export_lines, read
 from benchmarks import workload
 from benchmarks.figures import Figure, at_both_sizes
 from benchmarks.sprout import Sprout, User, deployed
-from benchmarks.timing import serving_ms, timed
-from benchmarks.workbench import Workbench
+from benchmarks.timing import run, serving_ms, timed
+from benchmarks.workbench import CLI, Workbench
 
 CONVERSATIONS = 10
 NOTES = 10
+QUESTIONS = 10
 
 
 def measure(bench: Workbench) -> list[Figure]:
@@ -20,12 +22,12 @@ def measure(bench: Workbench) -> list[Figure]:
 
 def _at(bench: Workbench, scale: int) -> Iterator[Figure]:
     with deployed(bench) as sprout:
-        source = User(sprout, records=workload.RECORDS * scale, past=False)
+        source = User(sprout, records=workload.RECORDS * scale, past=0)
         for number in range(CONVERSATIONS * scale):
             source.add_turns(f"earlier-{number}", workload.HISTORY_TURNS // 2)
         for number in range(NOTES * scale):
             source.data.notes.save(f"Note {number}", workload.message(number), {}, turn_id="past")
-        target, archive = User(sprout, records=0, past=False).data, BytesIO()
+        target, archive = User(sprout, records=0, past=0).data, BytesIO()
 
         def restore() -> None:
             archive.seek(0)
@@ -41,6 +43,18 @@ def _at(bench: Workbench, scale: int) -> Iterator[Figure]:
         yield from _figures(sprout, "Forget", source.data.erase)
         if source.data.known():
             raise RuntimeError("Forgetting left records behind")
+    yield _evaluation(bench, archive.getvalue(), QUESTIONS * scale)
+
+
+def _evaluation(bench: Workbench, archive: bytes, count: int) -> Figure:
+    """The whole command, on a stack that is already synthesized, searching by shared words."""
+    said = (workload.message(-1 - number % 10) for number in range(count))
+    questions = (json.dumps({"messages": [text[:80]], "expect": [[text[80:]]]}) for text in said)
+    (bench.folder / "questions.jsonl").write_text("\n".join(questions))
+    (bench.folder / "archive.jsonl").write_bytes(archive)
+    command = "eval questions.jsonl --archive archive.jsonl --embeddings none --app"
+    taken = run([CLI, *command.split(), bench.cdk_out], bench.folder)
+    return Figure(label="eval", value=taken.ms, unit="ms")
 
 
 def _figures(sprout: Sprout, label: str, step: Callable[[], object]) -> Iterator[Figure]:

@@ -1,20 +1,17 @@
-"""How long the operator's commands take to start."""
+"""How long the operator's commands take to start, and `init` to write a project."""
 
-import sys
 from collections.abc import Iterator
-from pathlib import Path
 
 from benchmarks.figures import Figure
 from benchmarks.timing import median_ms, run
-from benchmarks.workbench import Workbench
+from benchmarks.workbench import CLI, Workbench
 
 RUNS = 5
-COMMANDS = ("agentcore-assistant --help", "agentcore-assistant memory --help")
 
 
 def measure(bench: Workbench) -> Iterator[Figure]:
-    for command in COMMANDS:
-        name, *arguments = command.split()
-        script = Path(sys.executable).with_name(name)
-        taken = median_ms(run([script, *arguments], bench.folder) for _ in range(RUNS))
-        yield Figure(label=command, value=taken, unit="ms")
+    for command in ("--help", "memory --help"):
+        runs = (run([CLI, *command.split()], bench.folder) for _ in range(RUNS))
+        yield Figure(label=command, value=median_ms(runs), unit="ms")
+    runs = (run([CLI, "init", f"project-{n}"], bench.folder) for n in range(RUNS))
+    yield Figure(label="init", value=median_ms(runs), unit="ms")

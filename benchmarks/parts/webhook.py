@@ -27,7 +27,7 @@ def measure(bench: Workbench) -> list[Figure]:
 
 def _at(bench: Workbench, scale: int) -> list[Figure]:
     with deployed(bench) as sprout:
-        chat = User(sprout, records=0, past=False).chat
+        chat = User(sprout, records=0, past=0).chat
         with _model_stalled(sprout, chat):
             answers = [span for _ in range(BATCHES) for span in _batch(bench, sprout, chat, scale)]
         queued = sprout.cloud.calls_to("SendMessage")

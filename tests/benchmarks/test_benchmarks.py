@@ -86,7 +86,7 @@ def slot(name):
 def run_with(names, **figure):
     parts = {}
     for name in names:
-        part, label = name.split("/")
+        part, label = name.split("/", 1)
         parts.setdefault(part, []).append(Figure(label=label, **figure))
     return Results(machine={"Cores": "2"}, parts=parts)
 

@@ -1,0 +1,77 @@
+"""Voice, documents, a burst, a search of past messages and /memory, from webhook to reply."""
+
+import textwrap
+from collections.abc import Callable, Iterator
+from statistics import median
+
+from agentcore_local.bedrock import ToolCall, prompt_text
+from agentcore_local.calls import Document
+from benchmarks import workload
+from benchmarks.figures import Figure, at_both_sizes
+from benchmarks.sprout import Sprout, User, deployed
+from benchmarks.timing import median_ms, serving_ms
+from benchmarks.workbench import Workbench
+from tests.support.documents import docx, pdf
+
+RUNS = 3
+VOICE_SECONDS = 30
+SPOKEN_CHARACTERS_A_SECOND = 15
+PAGES = 10
+PAGE_CHARACTERS = 2_500
+BURST = 3
+
+
+def measure(bench: Workbench) -> list[Figure]:
+    with deployed(bench) as sprout:
+        user = User(sprout)
+        user.send()
+        return at_both_sizes([*_at(sprout, user, 1)], [*_at(sprout, user, 10)])
+
+
+def _at(sprout: Sprout, user: User, scale: int) -> Iterator[Figure]:
+    chat, seconds = user.chat, VOICE_SECONDS * scale
+    words = workload.prose("voice", seconds * SPOKEN_CHARACTERS_A_SECOND)
+    yield from _figures(sprout, user, "Voice", lambda: [chat.voice(words, seconds)], words)
+
+    pages = [workload.prose(f"page {n}", PAGE_CHARACTERS) for n in range(PAGES * scale)]
+    lines = [textwrap.wrap(page, 70) for page in pages]
+    as_pdf = pdf(*map("\n".join, lines))
+    yield from _figures(sprout, user, "PDF", lambda: [chat.document(as_pdf, "")], lines[9][0])
+    as_docx = docx("".join(f"<p><r><t>{line}</t></r></p>" for page in lines for line in page))
+    yield from _figures(sprout, user, "DOCX", lambda: [chat.document(as_docx, "")], lines[9][0])
+
+    burst = [workload.message(number) for number in range(BURST * scale)]
+    yield from _figures(sprout, user, "Burst", lambda: [*map(chat.text, burst)], burst[-1])
+
+    # Ten usual years would take three minutes to store, so this goes from a tenth to one.
+    seeker = user if scale > 1 else User(sprout, past=workload.PAST_TURNS // 10)
+    seeker.send()
+    oldest, _ = workload.past_exchange(0)
+
+    def ask_to_search() -> list[Document]:
+        sprout.cloud.bedrock.script(ToolCall("search_conversations", {"words": oldest[:80]}))
+        return [seeker.chat.text("What did I say about that?")]
+
+    yield from _figures(sprout, seeker, "Search", ask_to_search, oldest[80:])
+
+    reader = User(sprout, records=workload.RECORDS * scale, past=0)
+    yield from _figures(sprout, reader, "/memory", lambda: [reader.chat.text("/memory")], None)
+
+
+def _figures(
+    sprout: Sprout,
+    user: User,
+    label: str,
+    updates: Callable[[], list[Document]],
+    expected: str | None,
+) -> Iterator[Figure]:
+    """Each run starts a conversation, whose prompt must hold `expected`. A command has none."""
+    runs = []
+    for _ in range(RUNS):
+        user.send(user.chat.text("/new"), turns=0)
+        runs.append(user.send(*updates(), turns=1 if expected else 0))
+        if expected and expected not in prompt_text(sprout.cloud.bedrock.requests[-1]):
+            raise RuntimeError(f"{label}: the text did not reach the model")
+    yield Figure(label=label, value=median_ms(runs), unit="ms")
+    share = median(serving_ms(run, sprout.calls) for run in runs)
+    yield Figure(label="… the stand-ins' share", value=share, unit="ms")
