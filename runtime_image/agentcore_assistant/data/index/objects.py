@@ -4,15 +4,14 @@ Every write is conditional. So a process with an outdated copy cannot bring back
 has removed, and cannot write at all after the actor was erased.
 """
 
-import gzip
-import shutil
-import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from tempfile import TemporaryFile
 from typing import IO, TYPE_CHECKING, Any, Literal
 
 from botocore.exceptions import ClientError
+from isal import isal_zlib
 
 from agentcore_assistant.aws import Aws, error_code
 from agentcore_assistant.data.versions import delete_versions
@@ -27,7 +26,7 @@ Name = Literal["snapshot", "journal"]
 # A real denial shows when the index is written.
 _MISSING = ("NoSuchKey", "AccessDenied")
 _CHANGED = ("PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey")
-_GZIP_FORMAT = 16 + zlib.MAX_WBITS
+_GZIP_FORMAT = 16 + isal_zlib.MAX_WBITS
 _CHUNK_BYTES = 2**17
 
 
@@ -55,9 +54,9 @@ class IndexObjects:
             if error_code(error) == "304":
                 return unless
             raise
-        # GzipFile reads in small pieces, which makes a cold start slower.
-        content = zlib.decompressobj(_GZIP_FORMAT)
-        with found["Body"], suppress(zlib.error):
+        # A cold start waits for this, and ISA-L takes half of zlib's time.
+        content = isal_zlib.decompressobj(_GZIP_FORMAT)
+        with found["Body"], suppress(isal_zlib.error):  # type: ignore[arg-type]
             into.writelines(map(content.decompress, found["Body"].iter_chunks(_CHUNK_BYTES)))
         if not content.eof:
             into.truncate(0)
@@ -67,8 +66,9 @@ class IndexObjects:
         """Replace the object that has this ETag, or create it. Returns the new ETag."""
         condition: dict[str, Any] = {"IfMatch": replacing} if replacing else {"IfNoneMatch": "*"}
         with TemporaryFile() as body:
-            with gzip.GzipFile("", "wb", compresslevel=1, fileobj=body) as compressed:
-                shutil.copyfileobj(content, compressed)
+            gzip = isal_zlib.compressobj(level=1, wbits=_GZIP_FORMAT)
+            body.writelines(map(gzip.compress, iter(partial(content.read, _CHUNK_BYTES), b"")))
+            body.write(gzip.flush())
             body.seek(0)
             try:
                 return self._s3.put_object(
