@@ -54,7 +54,7 @@ def _variables(_: click.Context, __: click.Parameter, typed: tuple[str, ...]) ->
 )
 @click.option("--model", metavar="NAME", help="Needed with --openai-url.")
 @click.option("--vision-model", metavar="NAME", help="For photos, if --model cannot see.")
-@click.option("--show-prompt", is_flag=True, help="Show recall and prompt with a model too.")
+@click.option("--show-prompt", is_flag=True, help="Show recall and the whole prompt.")
 @app_options
 @click.option(
     "--data",

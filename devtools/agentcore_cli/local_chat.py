@@ -22,7 +22,8 @@ from agentcore_cli.export import unused_path
 from agentcore_cli.local_app import find_assistant
 from agentcore_cli.terminal import HINT, Terminal
 from agentcore_local.bedrock import prompt_text
-from agentcore_local.calls import Call
+from agentcore_local.bedrock.prompt import blocks
+from agentcore_local.calls import Call, Document
 from agentcore_local.chat.extraction import ModelExtractor
 from agentcore_local.chat.models import NO_ANSWER, RealBedrock, recalled_in
 from agentcore_local.chat.openai import READ_TIMEOUT_SECONDS, OpenAiModel
@@ -140,13 +141,22 @@ def _connect_model(
         bedrock = cloud.client("bedrock-runtime")
         cloud.memory.extractor = ModelExtractor(bedrock, session.models.model_id, terminal.note)
     if options.show_prompt or not has_model:
-        cloud.faults.on("ConverseStream", lambda call: terminal.reply(_inspection(call)))
+        cloud.faults.on(
+            "ConverseStream", lambda call: terminal.reply(_inspection(call, options.show_prompt))
+        )
 
 
-def _inspection(call: Call) -> str:
+def _inspection(call: Call, with_schemas: bool) -> str:
     recalled = "\n".join(recalled_in(call.params)) or "Nothing."
-    prompt = prompt_text(call.params)
+    prompt = prompt_text(call.params if with_schemas else _with_tool_names(call.params))
     return f"=== Recalled ===\n{recalled}\n\n=== Prompt for {call.params['modelId']} ===\n{prompt}"
+
+
+def _with_tool_names(request: Document) -> Document:
+    """The request without its tools' schemas, which fill several screens."""
+    names = (tool["toolSpec"]["name"] for _, tool in blocks(request) if "toolSpec" in tool)
+    text = f"{', '.join(names)}\n(--show-prompt adds their schemas.)"
+    return request | {"toolConfig": {"tools": [{"text": text}]}}
 
 
 def _connect_replies(session: Session, folder: Path, terminal: Terminal) -> None:

@@ -77,6 +77,7 @@ def test_without_a_model_it_says_so_and_shows_recall_and_prompt_from_an_earlier_
     persona = (ROOT / "stacks/sprout/persona.md").read_text().splitlines()[0]
     marks = ["--- tools ---", "get_weather", persona, "[cache point", "feed the roses?"]
     assert sorted(marks, key=prompt.index) == marks
+    assert "inputSchema" not in prompt
     assert prompt.rstrip().endswith(NO_ANSWER)
     assert ('"level"' in second.output, cloud.calls, second.exit_code) == (False, [], 0)
 
