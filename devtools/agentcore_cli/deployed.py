@@ -8,16 +8,11 @@ from typing import TYPE_CHECKING, Any, Self
 import click
 
 from agentcore_assistant.aws import Aws
-from agentcore_assistant.catalogue import Catalogue
 from agentcore_assistant.handlers.registration import register
 from agentcore_assistant.settings.deployment import OUTPUT_DESCRIPTION, Deployment
-from agentcore_assistant.settings.inbox import (
-    BotSettings,
-    LedgerSettings,
-    QueueSettings,
-    Registration,
-)
+from agentcore_assistant.settings.inbox import BotSettings, LedgerSettings, QueueSettings
 from agentcore_assistant.telegram.bot import Bot
+from agentcore_assistant.telegram.menus import Menus, SavedMenus
 from agentcore_assistant.telegram.webhook_secret import WebhookSecret
 from agentcore_cli.account import Account, Command, pass_account
 from agentcore_cli.remote_inbox import RemoteInbox
@@ -124,6 +119,11 @@ class Deployed:
         settings = BotSettings.if_present(self.environ)
         return Bot(self.aws, settings, self.account.clock) if settings else None
 
+    @cached_property
+    def menus(self) -> Menus:
+        """The command menus of the last deploy. An earlier release saved none."""
+        return SavedMenus(self.environ, self.aws).read()
+
     def register_webhook(self) -> None:
         """Register the webhook and the commands, as the stack does when it is created."""
         if self.deployment.webhook_secret_id:
@@ -131,7 +131,7 @@ class Deployed:
             click.echo("The stack is from an earlier release. A deploy will register its webhook.")
         elif self.bot and (url := self.deployment.webhook_url):
             secret = WebhookSecret(self.environ, self.aws, self.account.clock)
-            register(self.bot, secret, Registration(url=url, data_commands=True), Catalogue())
+            register(self.bot, secret, url, self.menus)
 
     def subscriptions(self) -> dict[str, bool]:
         """Who is sent the alerts, and whether each has confirmed."""

@@ -5,9 +5,11 @@ import pytest
 
 from agentcore_assistant.inbox import texts
 from agentcore_assistant.settings.inbox import AllowanceSettings, AllowList
+from agentcore_assistant.settings.languages import TranslationSettings
 from agentcore_assistant.settings.memory import MemorySettings
 from agentcore_local.bedrock import ToolCall
 from agentcore_local.calls import ServiceError
+from agentcore_local.deployment.functions import run_custom_resource
 from tests.support.commands import Doctor
 from tests.support.iam.policies import Policies
 from tests.support.iam.requests import Translator
@@ -171,6 +173,27 @@ def test_a_lost_webhook_is_found_and_registered_again(onlooker, webhook):
     onlooker.passes("webhook", "--register")
     assert telegram.webhook["url"] == registered["url"]
     assert onlooker.deployment.post({"update_id": 1}) == 200
+
+
+def test_a_stacks_own_menu_is_registered_again(doctor, telegram, tmp_path, monkeypatch):
+    (tmp_path / "own_texts").mkdir()
+    (tmp_path / "own_texts/fr.po").write_text(
+        'msgid ""\nmsgstr "Content-Type: text/plain; charset=UTF-8"\n\n'
+        f'msgid "{texts.commands(with_data=True)["help"]}"\nmsgstr "Aide"\n'
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    sprout = doctor.deployment
+    registrar = sprout.function("registration")
+    registrar.configure(TranslationSettings(package="own_texts").to_environment())
+    registration = sprout.template.at("Telegram/Registration/Default")
+    run_custom_resource(registrar, registration, {"RequestType": "Create", "StackId": "id"})
+    deployed = dict(telegram.menus)
+    del telegram.menus["fr"]
+
+    assert "is not the stack's, in: fr." in doctor.fails("webhook")
+    doctor.passes("webhook", "--register")
+    assert telegram.menus == deployed
+    assert "Aide" in str(deployed["fr"])
 
 
 @pytest.mark.parametrize(

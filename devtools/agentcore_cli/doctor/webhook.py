@@ -6,6 +6,7 @@ from typing import Any
 
 from agentcore_assistant.settings.inbox import AllowList
 from agentcore_assistant.telegram.client import NoToken, TelegramError
+from agentcore_assistant.telegram.menus import changed_menus
 from agentcore_cli.deployed import Deployed
 from agentcore_cli.doctor.findings import DOCTOR, Finding, failed, passed
 
@@ -34,6 +35,11 @@ def check(deployed: Deployed, again: bool) -> Iterator[Finding]:
         yield failed(f"The bot's updates {where}.", f"Run `{DOCTOR} --register`.")
     else:
         yield _deliveries(info, deployed.account.clock.now())
+    if changed := changed_menus(deployed.bot, deployed.menus):
+        yield failed(
+            f"The command menu at Telegram is not the stack's, in: {', '.join(changed)}.",
+            f"Run `{DOCTOR} --register`.",
+        )
     allow_list = AllowList.from_environment(deployed.environ)
     if not (allow_list.allowed_chats or allow_list.allow_every_chat):
         yield failed("No chat is on the allow-list.", "Add yours: `agentcore-assistant deploy`.")

@@ -237,6 +237,9 @@ class Telegram(Endpoint):
         self.menus[_menu_key(params)] = params["commands"]
         return True
 
+    def _api_get_my_commands(self, params: Document) -> list[Document]:
+        return self.menus.get(_menu_key(params), [])
+
     def _api_delete_my_commands(self, params: Document) -> bool:
         self.menus.pop(_menu_key(params), None)
         return True

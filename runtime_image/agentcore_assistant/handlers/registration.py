@@ -9,26 +9,20 @@ from agentcore_assistant.catalogue import Catalogue
 from agentcore_assistant.clock import SYSTEM_CLOCK, Clock
 from agentcore_assistant.handlers.custom_resource import CustomResource, DeployFailure, Properties
 from agentcore_assistant.handlers.entry import lambda_handler
-from agentcore_assistant.inbox import texts
 from agentcore_assistant.settings.inbox import BotSettings, Registration
-from agentcore_assistant.settings.languages import ENGLISH
-from agentcore_assistant.telegram.bot import Bot, menu_of
+from agentcore_assistant.telegram.bot import Bot
 from agentcore_assistant.telegram.client import NoToken, TelegramError
+from agentcore_assistant.telegram.menus import Menus, SavedMenus, build_menus, set_menus
 from agentcore_assistant.telegram.updates import UPDATE_KINDS
 from agentcore_assistant.telegram.webhook_secret import WebhookSecret
 from agentcore_assistant.telemetry import Telemetry
 
 
-def register(bot: Bot, secret: WebhookSecret, wanted: Registration, catalogue: Catalogue) -> None:
-    # Telegram knows languages by two letters, and English is the menu for all others.
-    for code in sorted({language.partition("_")[0] for language in catalogue.languages}):
-        with catalogue.speaking(code):
-            menu = menu_of(texts.commands(with_data=wanted.data_commands))
-        if len(code) == 2:
-            bot.call("setMyCommands", commands=menu, language_code="" if code == ENGLISH else code)
+def register(bot: Bot, secret: WebhookSecret, url: str, menus: Menus) -> None:
+    set_menus(bot, menus)
     # Last, since nothing is removed after a create that failed.
     with secret.replacing() as token:
-        bot.call("setWebhook", url=wanted.url, secret_token=token, allowed_updates=UPDATE_KINDS)
+        bot.call("setWebhook", url=url, secret_token=token, allowed_updates=UPDATE_KINDS)
 
 
 def unregister(bot: Bot, url: str) -> None:
@@ -48,8 +42,11 @@ def create_handler(
     def apply(properties: Properties) -> None:
         bot = Bot(aws, settings, clock)
         remedy = f"Put the token from @BotFather in the secret {settings.token_secret_id}"
+        wanted = Registration.model_validate(properties)
+        menus = build_menus(catalogue, with_data=wanted.data_commands)
+        SavedMenus(environ, aws).save(menus)
         try:
-            register(bot, secret, Registration.model_validate(properties), catalogue)
+            register(bot, secret, wanted.url, menus)
         except NoToken as error:
             raise DeployFailure(f"{error}. {remedy}") from None
         except TelegramError as error:

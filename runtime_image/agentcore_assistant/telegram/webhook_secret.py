@@ -20,11 +20,15 @@ _CACHE_LIFETIME = timedelta(minutes=15)
 _SORT_KEY = "secret"
 
 
+def webhook_partition(environ: Mapping[str, str]) -> str:
+    """It has the assistant's name, since two inboxes may share a table."""
+    return WEBHOOK_PARTITION + TelemetrySettings.from_environment(environ).assistant_name
+
+
 class WebhookSecret:
     def __init__(self, environ: Mapping[str, str], aws: Aws, clock: Clock) -> None:
         self._table = Table(aws, LedgerSettings.from_environment(environ).table_name)
-        # Two inboxes may share a table.
-        self._key = WEBHOOK_PARTITION + TelemetrySettings.from_environment(environ).assistant_name
+        self._key = webhook_partition(environ)
         self._clock = clock
         self._hashes: set[str] = set()
         self._cached_until = clock.now()
