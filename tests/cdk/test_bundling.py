@@ -50,6 +50,9 @@ def pins(tmp_path, monkeypatch):
     """Requirements that a folder of wheels satisfies, with nothing cached."""
     for machine in ("aarch64", "x86_64"):
         models = {f"botocore/data/{name}": "{}" for name in ("s3/a", "ec2/a", "partitions.json")}
+        models["botocore/data/endpoints.json"] = (
+            '{"partitions": [{"services": {"s3": 1, "ec2": 2}}]}'
+        )
         add_wheel(tmp_path, f"manylinux2014_{machine}", {"native.py": f"# {machine}", **models})
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("UV_OFFLINE", "1")
@@ -69,8 +72,13 @@ def test_a_bundle_holds_arm_wheels_source_and_only_the_wanted_service_models(pin
     with built(bundle, tmp_path / "a.zip") as zipped:
         names = zipped.namelist()
         assert zipped.read("native.py") == b"# aarch64"
+        assert (
+            zipped.read("botocore/data/endpoints.json")
+            == b'{"partitions": [{"services": {"s3": 1}}]}'
+        )
         assert {entry.external_attr >> 16 for entry in zipped.infolist()} == {0o100644}
     assert [name for name in names if name.startswith(("botocore/", "bin/"))] == [
+        "botocore/data/endpoints.json",
         "botocore/data/partitions.json",
         "botocore/data/s3/a",
     ]

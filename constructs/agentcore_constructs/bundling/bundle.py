@@ -1,5 +1,6 @@
 """A reproducible zip of source and dependencies."""
 
+import json
 import shutil
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,7 +19,7 @@ from agentcore_constructs.bundling.files import (
 from agentcore_constructs.bundling.target import Target
 
 # Raise this with any change to what is built from the same inputs: it names caches and assets.
-_RECIPE = 1
+_RECIPE = 2
 
 # AgentCore Runtime's limits. The Lambda bundle is ours alone, and far below Lambda's.
 MAX_BYTES = {"zipped": 250 * 10**6, "unpacked": 750 * 10**6}
@@ -31,7 +32,7 @@ class Dependencies:
     requirements: Path
     target: Target
     aws_services: tuple[str, ...] | None = None
-    """The only service models of botocore to keep. It lists them all before its first call."""
+    """The only services to keep in botocore, which reads about them all before its first call."""
 
     @cached_property
     def fingerprint(self) -> str:
@@ -51,9 +52,18 @@ class Dependencies:
     def _install(self, tree: Path) -> None:
         toolchain.install(self.requirements, self.target, tree)
         if self.aws_services is not None:
-            for model in (tree / "botocore" / "data").iterdir():
-                if model.is_dir() and model.name not in self.aws_services:
-                    shutil.rmtree(model)
+            _keep_services(tree / "botocore" / "data", self.aws_services)
+
+
+def _keep_services(data: Path, services: tuple[str, ...]) -> None:
+    for model in data.iterdir():
+        if model.is_dir() and model.name not in services:
+            shutil.rmtree(model)
+    endpoints = json.loads((data / "endpoints.json").read_bytes())
+    for partition in endpoints["partitions"]:
+        known = partition["services"]
+        partition["services"] = {name: known[name] for name in services if name in known}
+    (data / "endpoints.json").write_text(json.dumps(endpoints))
 
 
 @dataclass(frozen=True)
