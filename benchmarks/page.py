@@ -43,7 +43,7 @@ TWO_SIZES = {
     "Webhook to reply (the same as DOCX)": "features/DOCX",
     "Webhook to reply (a burst of 3 messages)": "features/Burst",
     "Webhook to reply, with a search (1,260 past turns)": "features/Search",
-    "`/memory` (500 records)": "features//memory",
+    "`/memory` in a warm worker (500 records)": "features//memory",
     "Calls in series from webhook to model, warm": "round_trips/From webhook to model, warm",
     "The same, all cold": "round_trips/From webhook to model, all cold",
     "Export (100 turns, 500 records)": "archive/Export: work",

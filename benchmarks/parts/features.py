@@ -8,6 +8,7 @@ from agentcore_local.bedrock import ToolCall, prompt_text
 from agentcore_local.calls import Document
 from benchmarks import workload
 from benchmarks.figures import Figure, at_both_sizes
+from benchmarks.lambdas import queue_event, run_instance
 from benchmarks.sprout import Sprout, User, deployed
 from benchmarks.timing import median_ms, serving_ms
 from benchmarks.workbench import Workbench
@@ -25,7 +26,8 @@ def measure(bench: Workbench) -> list[Figure]:
     with deployed(bench) as sprout:
         user = User(sprout)
         user.send()
-        return at_both_sizes([*_at(sprout, user, 1)], [*_at(sprout, user, 10)])
+        turns = at_both_sizes([*_at(sprout, user, 1)], [*_at(sprout, user, 10)])
+        return turns + at_both_sizes([_listing(bench, sprout, 1)], [_listing(bench, sprout, 10)])
 
 
 def _at(sprout: Sprout, user: User, scale: int) -> Iterator[Figure]:
@@ -54,8 +56,18 @@ def _at(sprout: Sprout, user: User, scale: int) -> Iterator[Figure]:
 
     yield from _figures(sprout, seeker, "Search", ask_to_search, oldest[80:])
 
-    reader = User(sprout, records=workload.RECORDS * scale, past=0)
-    yield from _figures(sprout, reader, "/memory", lambda: [reader.chat.text("/memory")], None)
+
+def _listing(bench: Workbench, sprout: Sprout, scale: int) -> Figure:
+    """In the worker's own process, whose session parses records faster than the stand-ins' does."""
+    chat = User(sprout, records=workload.RECORDS * scale, past=0).chat
+    jobs = []
+    for _ in range(RUNS + 1):
+        sprout.post(chat.text("/memory"))
+        jobs.append(queue_event(sprout.cloud.calls_to("SendMessage")[-1]))
+    _cold, *warm = run_instance(bench, sprout.function("worker"), jobs).invocations
+    if sum("Page 1 of" in sent.text for sent in chat.sent) != len(jobs):
+        raise RuntimeError("/memory did not list the records")
+    return Figure(label="/memory", value=median_ms(warm), unit="ms")
 
 
 def _figures(
@@ -63,14 +75,14 @@ def _figures(
     user: User,
     label: str,
     updates: Callable[[], list[Document]],
-    expected: str | None,
+    expected: str,
 ) -> Iterator[Figure]:
-    """Each run starts a conversation, whose prompt must hold `expected`. A command has none."""
+    """Each run starts a conversation, whose prompt must hold `expected`."""
     runs = []
     for _ in range(RUNS):
         user.send(user.chat.text("/new"), turns=0)
-        runs.append(user.send(*updates(), turns=1 if expected else 0))
-        if expected and expected not in prompt_text(sprout.cloud.bedrock.requests[-1]):
+        runs.append(user.send(*updates()))
+        if expected not in prompt_text(sprout.cloud.bedrock.requests[-1]):
             raise RuntimeError(f"{label}: the text did not reach the model")
     yield Figure(label=label, value=median_ms(runs), unit="ms")
     share = median(serving_ms(run, sprout.calls) for run in runs)
