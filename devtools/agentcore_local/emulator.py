@@ -9,6 +9,7 @@ from botocore.awsrequest import AWSPreparedRequest, HTTPHeaders
 from botocore.model import OperationModel
 from moto.core.base_backend import BackendDict
 from moto.core.botocore_stubber import BotocoreStubber
+from moto.core.model_instances import reset_model_data
 
 from agentcore_local.calls import ServiceError
 from agentcore_local.clock import Clock
@@ -58,9 +59,11 @@ class Emulator:
     def close(self) -> None:
         """Forget the account, which frees the names of its buckets."""
         with _LOCK:
+            # moto lists the objects of all accounts, and a reset of S3 would close each of them.
+            reset_model_data()
             for backends in BackendDict._instances:  # type: ignore[misc]
                 if self._account in backends:
-                    backends[self._account].reset()
+                    backends.pop(self._account).reset()
 
     def _addressed_to_moto(self, operation: OperationModel, request: Request) -> AWSPreparedRequest:
         """moto picks its backend by host name. The request is handed over in process."""

@@ -63,6 +63,24 @@ def test_each_cloud_starts_empty_and_frees_its_bucket_names():
             cloud.create_bucket("taken")
 
 
+def test_closing_one_cloud_leaves_the_objects_of_another(cloud):
+    s3, place = cloud.client("s3"), {"Bucket": cloud.create_bucket("kept"), "Key": "file"}
+    s3.put_object(**place, Body=b"text")
+    with Cloud() as other:
+        other.create_bucket("closed")
+    assert s3.get_object(**place)["Body"].read() == b"text"
+
+
+def test_a_handler_on_one_client_hears_nothing_of_another(cloud):
+    """The tests' clients share their trees of handlers until one changes its own."""
+    session, heard = cloud.session(), []
+    first, second = session.client("sts"), session.client("sts")
+    first.meta.events.register("before-call.sts", lambda **_: heard.append("call"))
+    for client in (first, second, session.client("sts"), cloud.client("sts")):
+        client.get_caller_identity()
+    assert heard == ["call"]
+
+
 def test_of_many_conditional_writes_exactly_one_wins(cloud):
     cloud.create_table("table")
     put = {"TableName": "table", "Item": KEY, "ConditionExpression": "attribute_not_exists(pk)"}
