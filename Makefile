@@ -7,6 +7,9 @@ STACK ?= Sprout
 LOOPBACK_ONLY ?= unshare --net --map-root-user sh -c 'ip link set lo up && exec "$$@"' sh
 export CONTAINER_ENGINE ?= $(if $(wildcard /var/run/docker.sock),docker,buildah)
 
+# Without bytecode, every process that a test or a synthesis starts would compile the project anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 BIN := .venv/bin
 CDK := npx --no-install aws-cdk
 PINS := runtime_image/agentcore_assistant/pins
