@@ -13,18 +13,18 @@ from agentcore_assistant.settings.memory import MemorySettings
 from agentcore_review import check
 from examples.self_managed_extractor import extractor
 from tests.support import ROOT
-from tests.support.synth import flatten, lint, new_app, only, resources
+from tests.support.synth import VALIDATED, flatten, lint, new_app, only, resources
 
 EXAMPLES = ROOT / "examples"
 NAMES = sorted(path.parent.name for path in EXAMPLES.glob("*/app.py"))
 
-pytestmark = pytest.mark.xdist_group("examples")
+pytestmark = pytest.mark.xdist_group("validators")
 
 
 @cache
 def assembly_of(name):
     """Synthesis fails on any finding of CDK's validator, cdk-preflight or cdk-nag."""
-    app = new_app(**{"@aws-cdk/core:validateAgainstDefaultRules": True})
+    app = new_app(**VALIDATED)
     Preflight.apply(app)
     if name != "official_runtime":  # The official Runtime gives its own role wildcards.
         cdk.Validations.of(app).add_plugins(AwsSolutionsChecks(app))

@@ -25,6 +25,7 @@ from agentcore_constructs import (
 )
 from agentcore_review import check
 from tests.support.synth import (
+    VALIDATED,
     actions_of,
     flatten,
     lint,
@@ -37,6 +38,8 @@ from tests.support.synth import (
     statements_allowing,
     template_of,
 )
+
+pytestmark = pytest.mark.xdist_group("validators")
 
 MEMORY = "AWS::BedrockAgentCore::Memory"
 KIND = IndexedKey.string("type", definition="What it is about", allowed=["plant", "care"])
@@ -268,7 +271,7 @@ def test_metrics_name_this_memory():
 @pytest.fixture(scope="module")
 def everything():
     """Two memories that use every prop between them, past CDK's validator and cdk-preflight."""
-    app = new_app(**{"@aws-cdk/core:validateAgainstDefaultRules": True})
+    app = new_app(**VALIDATED)
     Preflight.apply(app)
     stack = new_stack(app)
     indexed = [KIND, IndexedKey.consistent("channel")]

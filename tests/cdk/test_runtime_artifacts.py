@@ -125,7 +125,7 @@ def test_a_zip_may_be_read_and_no_other_object(tmp_path):
 def test_a_repeat_synthesis_builds_nothing_and_a_change_builds_again(tmp_path, monkeypatch):
     def synthesize():
         cdk.AssetStaging.clear_asset_hash_cache()
-        stack = new_stack(cdk.App(outdir=str(tmp_path / "out")))
+        stack = new_stack(new_app(tmp_path / "out", bundled=True))
         AgentArtifact.from_source(tmp_path / "agent")._bind(stack, iam.Policy(stack, "Policy"))
         template_of(stack)
         (archive,) = zips_of(tmp_path / "out").values()
@@ -173,7 +173,7 @@ def test_source_that_cannot_be_zipped_faithfully_is_refused(files, message, tmp_
 def test_ignored_files_stay_out_of_the_zip(rules, exclude, left_out, tmp_path):
     names = {"main.py", "local.json", "lib/a.py", "lib/local.json"}
     write({f"agent/{name}": b"" for name in names} | rules, tmp_path)
-    stack = new_stack(cdk.App(outdir=str(tmp_path / "out")))
+    stack = new_stack(new_app(tmp_path / "out", bundled=True))
     artifact = AgentArtifact.from_source(tmp_path / "agent", exclude=exclude)
     AgentRuntime(stack, "Agent", artifact=artifact, log_retention=None)
 

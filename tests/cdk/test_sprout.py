@@ -44,7 +44,7 @@ def template(request):
     return template_of(checked_sprout(*request.param))
 
 
-pytestmark = pytest.mark.xdist_group("sprout_template")
+pytestmark = pytest.mark.xdist_group("validators")
 
 
 def test_the_hundred_chats_that_the_docs_promise_fit():

@@ -14,8 +14,6 @@ from agentcore_constructs import AgentCoreChecks, AgentMemory
 from agentcore_review import Changes, UnreadableInput, baseline, check, diff, report
 from tests.support.synth import new_app, new_role, new_stack
 
-pytestmark = pytest.mark.xdist_group("review_apps")
-
 NOT_RETAINED = "AgentCoreChecks-memory-not-retained"
 
 
@@ -74,7 +72,7 @@ def test_a_key_that_a_role_in_another_stack_cannot_use_is_found(keyless):
 
 @pytest.mark.parametrize("granted", [True, False])
 def test_a_key_known_only_by_its_alias_may_be_any_that_the_caller_can_use(tmp_path, granted):
-    app = cdk.App(outdir=str(tmp_path))
+    app = new_app(tmp_path)
     stack = cdk.Stack(app, "Stack")
     key = kms.Alias.from_alias_name(stack, "Key", "alias/mine")
     memory = AgentMemory(stack, "Memory", encryption_key=key)

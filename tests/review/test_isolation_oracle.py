@@ -3,14 +3,10 @@
 import random
 from types import SimpleNamespace
 
-import pytest
-
 from agentcore_review import diff
 from agentcore_review.reader.app import load
 from agentcore_review.reporting import permissions
 from tests.support.iam.simulator import Access
-
-pytestmark = pytest.mark.xdist_group("isolation_oracle")
 
 OURS, ACCOUNT = "bedrock-agentcore", "123456789012"
 ARN = f"arn:aws:{OURS}:us-east-1:{ACCOUNT}:memory/garden-0123456789"

@@ -6,9 +6,21 @@ from functools import cache
 import aws_cdk as cdk
 from aws_cdk import aws_iam as iam
 
+VALIDATED = {"@aws-cdk/core:validateAgainstDefaultRules": True}
 
-def new_app(**context):
-    return cdk.App(context={"aws:cdk:bundling-stacks": [], **context}, analytics_reporting=False)
+
+def new_app(outdir=None, *, bundled=False, **context):
+    """CDK's validator runs only with `VALIDATED`, without which it could fail no test.
+
+    It takes seconds to start in each process, so mark such a test `xdist_group("validators")`.
+    """
+    quick = {"aws:cdk:disable-creation-stack-traces": True, "aws:cdk:disable-stack-trace": True}
+    return cdk.App(
+        outdir=outdir and str(outdir),
+        context=quick | ({} if bundled else {"aws:cdk:bundling-stacks": []}) | context,
+        analytics_reporting=False,
+        builtin_cloud_formation_validation=VALIDATED.items() <= context.items(),
+    )
 
 
 def new_stack(app=None, name="Test", **props):
