@@ -1,15 +1,18 @@
 import gc
 import os
 import sys
-from functools import cache
 
 import pytest
 from hypothesis import HealthCheck, settings
+from xdist.scheduler import LoadGroupScheduling
 
 from agentcore_local.clock import Clock
 from agentcore_local.offline import go_offline
+from tests.support.shortcuts import speed_up_botocore, speed_up_moto
 
 go_offline(os.environ)
+speed_up_botocore()
+speed_up_moto()
 # botocore's models make each full collection slow, and its clients set off one after another.
 gc.set_threshold(100_000, 20, 50)
 
@@ -22,6 +25,23 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+class _ByGroupOrFile(LoadGroupScheduling):
+    """Keeps a file's tests on one worker, so that what they share is made once."""
+
+    def _split_scope(self, nodeid):
+        return super()._split_scope(nodeid).partition("::")[0]
+
+
+def pytest_xdist_make_scheduler(config, log):
+    return _ByGroupOrFile(config, log) if config.getvalue("dist") == "loadgroup" else None
+
+
+def pytest_itemcollected(item):
+    # The example is written for users, so it runs CDK's validator and has no mark of ours.
+    if item.nodeid.startswith("examples/"):
+        item.add_marker(pytest.mark.xdist_group("validators"))
 
 
 def pytest_collection_finish():
@@ -70,20 +90,10 @@ def agents_parent():
 
 @pytest.fixture(scope="module")
 def warm_starts(agents_parent):
-    """For tests that deploy a stack, and are not about how its agent or its clients are made."""
-    from moto.core import responses
-
-    from agentcore_local.cloud import Cloud
+    """Forks each agent from a process that has done its imports, in place of a full start."""
     from agentcore_local.runtimes import Processes
-    from tests.support import warm_clients
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Cloud, "session", warm_clients.session)
-        patch.setattr(Cloud, "close", warm_clients.close)
-        # moto would inspect its handler's class anew for each request.
-        patch.setattr(
-            responses, "method_names_from_class", cache(responses.method_names_from_class)
-        )
         if sys.platform == "linux":
             patch.setattr(Processes, "_spawn", lambda *given: agents_parent.spawn(*given))
         yield

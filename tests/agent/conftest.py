@@ -1,20 +1,20 @@
 import json
-import time
 from types import SimpleNamespace
 
-import botocore.endpoint
 import pytest
 
+from agentcore_assistant.agent import context, turn
 from agentcore_local.bedrock import ToolCall, prompt_text
 from tests.support.agent import RunningAgent
+from tests.support.event_loop import LONG_SECONDS
 from tests.support.open_meteo import OpenMeteo
 
 
 @pytest.fixture(autouse=True)
-def _no_backoff(monkeypatch):
-    monkeypatch.setattr(
-        botocore.endpoint, "time", SimpleNamespace(sleep=lambda _: None, time=time.time)
-    )
+def _long_time_limits(monkeypatch):
+    """A busy machine makes no read or write time out. `agent.stuck_turn` does."""
+    monkeypatch.setattr(context, "READ_TIMEOUT_SECONDS", LONG_SECONDS)
+    monkeypatch.setattr(turn, "RECORD_TIMEOUT_SECONDS", LONG_SECONDS)
 
 
 @pytest.fixture

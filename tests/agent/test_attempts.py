@@ -2,8 +2,9 @@
 
 import threading
 
-from agentcore_assistant.agent import assistant, turn
+from agentcore_assistant.agent import assistant
 from agentcore_assistant.protocol import Failed, Recorded
+from tests.support.processes import eventually
 
 
 def test_a_silent_model_is_not_waited_for_a_second_time(cloud, monkeypatch, request):
@@ -11,7 +12,7 @@ def test_a_silent_model_is_not_waited_for_a_second_time(cloud, monkeypatch, requ
     agent = request.getfixturevalue("agent")
     cloud.faults.hold("ConverseStream")
     assert agent.turn("Hello") == [Failed(reason="model_failed", retryable=True)]
-    assert len(cloud.calls_to("ConverseStream")) == 1
+    assert len(eventually(lambda: cloud.calls_to("ConverseStream"))) == 1
 
 
 def test_a_model_that_falls_silent_in_mid_answer_may_be_tried_again(cloud, monkeypatch, request):
@@ -29,11 +30,13 @@ def test_a_model_that_falls_silent_in_mid_answer_may_be_tried_again(cloud, monke
     assert last == Failed(reason="model_failed", retryable=True)
 
 
-def test_a_silent_memory_does_not_hold_up_the_next_turn(agent, cloud, monkeypatch, sent):
-    monkeypatch.setattr(turn, "RECORD_TIMEOUT_SECONDS", 0.5)
+def test_a_silent_memory_does_not_hold_up_the_next_turn(agent, cloud, sent):
+    def held(count):
+        return lambda: len(cloud.calls_to("CreateEvent")) == count
+
     cloud.faults.hold("CreateEvent")
-    assert agent.turn("First")[-1] == Recorded(stored=False)
-    agent.turn("Second")
+    assert agent.stuck_turn("First", threads=1, when=held(1))[-1] == Recorded(stored=False)
+    agent.stuck_turn("Second", threads=1, when=held(2))
     assert "First" in sent()
     # Both turns were answered while their writes were still held.
     assert [call.ended for call in cloud.calls_to("CreateEvent")] == [None, None]

@@ -55,7 +55,7 @@ def test_a_later_conversation_knows_preferences_facts_and_summaries_with_dates(a
 def test_a_cold_turn_makes_its_reads_at_once(agent, cloud):
     agent.ask("Earlier", conversation_id="c0")
     agent.restart()
-    together = threading.Barrier(len(COLD_READS), timeout=2)
+    together = threading.Barrier(len(COLD_READS), timeout=20)
     for operation in READS:
         cloud.faults.on(operation, lambda _: together.wait(), times=COLD_READS.count(operation))
     start = len(cloud.calls)
@@ -84,7 +84,7 @@ def test_a_prepared_turn_does_not_repeat_the_reads_that_were_started(agent, clou
     request = PrepareRequest(prepare="Two", actor_id=ACTOR, turn_id="two")
     with agent.post(request.model_dump_json()) as response:
         response.read()
-    assert checked.wait(5)
+    assert checked.wait(20)
     agent.ask("Two", turn_id="two")
 
     assert [call.operation for call in cloud.calls[start:]].count("GetObject") == 1
@@ -169,14 +169,16 @@ def test_an_empty_memory_is_no_failure(agent, metrics, sent):
 
 
 def test_slow_and_throttled_reads_are_counted_apart_and_the_rest_is_used(
-    agent, cloud, metrics, sent, monkeypatch
+    agent, cloud, metrics, sent
 ):
     agent.remember("preferences", preference("Organic only"))
     agent.ask("Warm up", conversation_id="c0")
-    monkeypatch.setattr(context, "READ_TIMEOUT_SECONDS", 0.7)
+    cloud.calls.clear()
     cloud.faults.hold("RetrieveMemoryRecords")
     cloud.faults.fail("ListEvents", "ThrottledException", times=None)
-    agent.ask("Hello")
+    agent.stuck_turn(
+        "Hello", threads=2, when=lambda: len(cloud.calls_to("RetrieveMemoryRecords")) == 2
+    )
     assert "Organic only" in sent()
     assert (metrics(Metric.MEMORY_TIMED_OUT), metrics(Metric.MEMORY_THROTTLED)) == ([2], [1])
     assert metrics(Metric.CONVERSATION_RESTORED) == [100, 0]

@@ -11,9 +11,9 @@ from agentcore_assistant.protocol import Credentials
 from agentcore_assistant.settings.tools import McpServerSettings, ToolSettings
 from agentcore_local.bedrock import ToolCall
 from agentcore_local.calls import ServiceError
+from agentcore_local.server import free_port
 from tests.support.agent import RunningAgent
 from tests.support.mcp_server import Calendar
-from tests.support.processes import free_port
 
 KEY = "key-of-the-calendar"
 LIST = ToolCall("list_mcp_tools", {"server": "calendar"})

@@ -5,8 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from agentcore_assistant.agent import context, recall
+from agentcore_assistant.agent import recall
 from agentcore_assistant.agent.prompt import HISTORY_TRIMMED, MEMORY_INCOMPLETE
+from agentcore_assistant.data.index import MessageIndex
 from agentcore_assistant.settings.agent import Blueprint, Budgets
 from agentcore_assistant.settings.metrics import Metric
 from tests.support.agent import RunningAgent
@@ -228,13 +229,19 @@ def test_a_turn_is_dated_by_when_and_where_it_was_said(agent, cloud):
 
 
 def test_a_slow_rebuild_gives_the_turn_what_it_has(agent, cloud, sent, monkeypatch):
+    read, indexed = MessageIndex._read, []
+
+    def noting(index, copy, conversation, now):
+        read(index, copy, conversation, now)
+        indexed.append(conversation)
+
+    monkeypatch.setattr(MessageIndex, "_read", noting)
     agent.ask("Warm up", actor_id="tg_7_1")
-    monkeypatch.setattr(context, "READ_TIMEOUT_SECONDS", 1.0)
     said(agent, "quick", "The shed key is blue")
     said(agent, "slow", "The gate key is red")
     release = cloud.faults.hold("ListEvents", when=lambda call: call.params["sessionId"] == "slow")
     cloud.bedrock.model = lambda _: release.set() or "Blue."
-    agent.ask("Which key?")
+    agent.stuck_turn("Which key?", threads=1, when=lambda: "quick" in indexed)
     assert "shed key is blue" in sent()
     assert MEMORY_INCOMPLETE in sent()
     agent.ask("And the gate key?")

@@ -25,7 +25,6 @@ DATA_TYPES = {
     "AWS::S3::Bucket",
     "AWS::KMS::Key",
 }
-pytestmark = pytest.mark.xdist_group("kept")
 
 ATTENDED = ("--chat", ADA, "--email", "me@example.com")
 

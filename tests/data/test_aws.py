@@ -8,6 +8,7 @@ from agentcore_assistant.aws import Aws, failure_kind, utc_session
 from agentcore_assistant.memory import NewRecord
 from agentcore_assistant.protocol import Credentials
 from agentcore_assistant.table import ConditionFailed, Table
+from tests.support.processes import eventually
 
 
 def credentials_of(cloud, actor):
@@ -51,7 +52,7 @@ def test_a_call_with_one_attempt_is_not_sent_again_after_a_time_out(cloud):
         Aws(cloud.session()).client("dynamodb", read_seconds=0.2, attempts=1).list_tables()
 
     assert failure_kind(late.value) == "timed_out"
-    assert len(cloud.calls_to("ListTables")) == 1
+    assert len(eventually(lambda: cloud.calls_to("ListTables"))) == 1
 
 
 @pytest.mark.parametrize(

@@ -14,8 +14,9 @@ import urllib3
 
 from agentcore_constructs.bundling.target import HOST_CONTEXT
 from agentcore_local.cloud import Cloud
+from agentcore_local.server import free_port
 from agentcore_local.telegram import Telegram
-from tests.support.processes import BUILD, cdk, eventually, free_port, serving
+from tests.support.processes import BUILD, cdk, eventually, serving
 
 pytestmark = [pytest.mark.deploy, pytest.mark.timeout(600)]
 

@@ -13,8 +13,6 @@ from tests.support.iam.policies import Policies
 from tests.support.iam.requests import accesses_of
 from tests.support.sprout import DAY
 
-pytestmark = pytest.mark.xdist_group("custom-channel")
-
 
 @pytest.fixture(scope="module")
 def assembly(tmp_path_factory):

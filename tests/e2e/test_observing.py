@@ -15,8 +15,6 @@ from agentcore_local.telegram import Telegram
 from tests.support.account import Monitoring
 from tests.support.sprout import ADA, MINUTE, Sprout
 
-pytestmark = pytest.mark.xdist_group("observing")
-
 PRIVATE = "kohlrabi"
 
 

@@ -13,8 +13,6 @@ from tests.support.iam.requests import accesses_of
 from tests.support.photos import picture
 from tests.support.sprout import DAY
 
-pytestmark = pytest.mark.xdist_group("other-stacks")
-
 
 @pytest.fixture(scope="module")
 def stacks(tmp_path_factory):

@@ -3,10 +3,11 @@
 import pytest
 
 from agentcore_assistant.settings.metrics import Metric
+from agentcore_local.server import free_port
 from tests.image.build import ARM_WHEELS, OPENCLAW, STRANDS
 from tests.image.engines import choose_engine
 from tests.image.turn import agent_environment, complete_a_turn
-from tests.support.processes import free_port, run, serving
+from tests.support.processes import run, serving
 
 pytestmark = pytest.mark.image
 

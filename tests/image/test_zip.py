@@ -8,11 +8,12 @@ from zipfile import ZipFile
 import pytest
 
 from agentcore_local.deployment import Assembly, LocalDeployment
+from agentcore_local.server import free_port
 from tests.image.turn import agent_environment, complete_a_turn
 from tests.support.assets import zips_of
 from tests.support.iam.platform import platform_accesses
 from tests.support.iam.policies import Policies
-from tests.support.processes import BUILD, free_port, serving
+from tests.support.processes import BUILD, serving
 from tests.support.synth import only
 
 pytestmark = pytest.mark.image

@@ -11,6 +11,7 @@ from agentcore_assistant.inbox import jobs, ledger, runtime, texts
 from agentcore_assistant.protocol import OWNER_MUST_ACT, Action, Answer, Delta, Failed, Recorded
 from agentcore_assistant.settings.inbox import WorkerSettings
 from agentcore_local.server import Disconnect
+from tests.support.processes import eventually
 from tests.support.worker import LAMBDA, USAGE, VISIBILITY, Killed, says
 
 PARTS = [letter * 3000 for letter in "abc"]
@@ -225,7 +226,7 @@ def test_an_invocation_that_times_out_is_not_sent_again(rig, cloud, monkeypatch,
     rig.agent = trickle if stage == "within the stream" else lambda _: str(release.wait(20))
     replies = rig.say("hi")
     release.set()
-    assert (replies, len(rig.requests)) == ([texts.FAILED], 1)
+    assert (replies, len(eventually(lambda: rig.requests))) == ([texts.FAILED], 1)
 
 
 @pytest.mark.parametrize("stage", ["before the response", "within the stream"])
@@ -241,7 +242,7 @@ def test_our_own_agent_is_given_up_when_it_falls_silent(own, monkeypatch, stage)
     own.agent = stall if stage == "within the stream" else lambda _: str(release.wait(20))
     replies = own.say("hi")
     release.set()
-    assert (replies, len(own.requests)) == ([texts.FAILED], 1)
+    assert (replies, len(eventually(lambda: own.requests))) == ([texts.FAILED], 1)
 
 
 def test_heartbeats_keep_a_slow_turn_alive(own, monkeypatch):

@@ -67,8 +67,7 @@ def test_a_repeat_that_outlived_the_client_token_is_restored_once(memory):
     assert len(memory.restore("c1")) == 1
 
 
-def test_a_throttled_write_is_retried_with_the_same_token(cloud, memory, monkeypatch):
-    monkeypatch.setattr("botocore.endpoint.time.sleep", lambda _: None)
+def test_a_throttled_write_is_retried_with_the_same_token(cloud, memory):
     retrying = MemoryClient(memory.settings, Aws(cloud.session()).client("bedrock-agentcore"), "u1")
     cloud.faults.fail("CreateEvent", "ThrottledException", after=True)
 

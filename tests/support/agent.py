@@ -1,5 +1,6 @@
 """The real agent server, in a thread of this process and on the stand-ins."""
 
+import asyncio
 import itertools
 import json
 import shutil
@@ -27,6 +28,7 @@ from agentcore_assistant.settings.data import DataSettings
 from agentcore_assistant.settings.memory import MemorySettings, MetadataKeySettings
 from tests.support import ROOT
 from tests.support.actors import NAMESPACES
+from tests.support.event_loop import SkippingLoop
 
 SPROUT = ROOT / "stacks" / "sprout"
 ACTOR = "tg_42_1"
@@ -85,9 +87,14 @@ class RunningAgent:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.port = listener.getsockname()[1]
         self._server = uvicorn.Server(uvicorn.Config(self.app, log_config=None, ws="none"))
-        self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
+        self._loop = SkippingLoop()
+        self._thread = threading.Thread(target=self._serve, args=(listener,), daemon=True)
         self._thread.start()
         return self
+
+    def _serve(self, listener):
+        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            runner.run(self._server.serve([listener]))
 
     def __exit__(self, *_):
         self.signal_stop()
@@ -129,6 +136,12 @@ class RunningAgent:
 
     def turn(self, prompt, **fields):
         with self.start(prompt, **fields) as response:
+            return list(events_of(response))
+
+    def stuck_turn(self, prompt, *, threads, when):
+        """A turn whose reads or writes run out of time, at the moment given as to `skip`."""
+        with self.start(prompt) as response:
+            self._loop.skip(threads=threads, when=when)
             return list(events_of(response))
 
     def ask(self, prompt, **fields):

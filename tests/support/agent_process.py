@@ -8,9 +8,9 @@ from contextlib import ExitStack, closing
 import psutil
 
 from agentcore_assistant.settings.agent import ASSISTANT_FOLDER
-from agentcore_local.server import LoopbackServer, Response
+from agentcore_local.server import LoopbackServer, Response, free_port
 from tests.support.agent import RunningAgent
-from tests.support.processes import eventually, free_port, serving
+from tests.support.processes import eventually, serving
 
 ROLE = {
     "AccessKeyId": "runtime",

@@ -15,7 +15,22 @@ from dataclasses import dataclass
 
 import botocore.session
 
+from tests.support import ROOT
+from tests.support.shortcuts import speed_up_botocore
+
 MODULE = "agentcore_assistant.agent"
+IMPORTS = (
+    f"{MODULE}.server",
+    f"{MODULE}.logs",
+    f"{MODULE}.engines.loop",
+    f"{MODULE}.engines.strands",
+    "anyio._backends._asyncio",
+    "anyio.to_thread",
+    "boto3.s3.inject",
+    "uvicorn.lifespan.on",
+    "uvicorn.loops.auto",
+    "uvicorn.protocols.http.auto",
+)
 
 
 class Parent:
@@ -31,7 +46,8 @@ class Parent:
     def ask(self, *request):
         with self._lock:
             self._process = self._process or subprocess.Popen(
-                [sys.executable, "-P", __file__],
+                [sys.executable, "-m", __name__],
+                cwd=ROOT,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 text=True,
@@ -84,7 +100,8 @@ def wait(pid, options):
 
 
 def warm_up():
-    for name in (f"{MODULE}.server", "agentcore_assistant.agent.engines.strands", "uvicorn"):
+    speed_up_botocore()
+    for name in IMPORTS:
         __import__(name)
     # A loader keeps the service models that it has read.
     session = botocore.session.Session()

@@ -29,11 +29,6 @@ def cdk(*arguments, **environment):
     return run(*offline, "env", *variables, cli, *arguments, cwd=ROOT)
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
 def eventually(condition, seconds=60):
     """The first true value of `condition`."""
     deadline = time.monotonic() + seconds

@@ -312,7 +312,6 @@ def _query_one_partition(table, hash_key, *arguments, query=Table.query, **optio
 def world_of(out, chats):
     clock = StillClock()
     with ExitStack() as stack:
-        stack.enter_context(mock.patch("botocore.endpoint.time"))  # No pause between retries.
         # The agent's copies never expire, which is the hardest case for forgetting.
         for module in ("context", "turn"):
             still = SimpleNamespace(monotonic=lambda: 1.0)

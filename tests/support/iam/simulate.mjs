@@ -12,10 +12,19 @@ async function verdict(simulation) {
   return result.overallResult ?? JSON.stringify([simulation.request, result.errors]);
 }
 
+// Most tests make the same calls under the same policies, each in an account of its own.
+const known = new Map();
+
+function remembered(simulation) {
+  const key = JSON.stringify(simulation).replaceAll(simulation.request.resource.accountId, "<account>");
+  if (!known.has(key)) known.set(key, verdict(simulation));
+  return known.get(key);
+}
+
 for await (const line of createInterface({ input: process.stdin })) {
   const { identity, resource, requests } = JSON.parse(line);
   const verdicts = requests.map(({ role, guard, request }) =>
-    verdict({
+    remembered({
       request,
       identityPolicies: identity[role] ? [{ name: role, policy: identity[role] }] : [],
       resourcePolicy: resource[guard],
