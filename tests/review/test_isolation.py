@@ -81,6 +81,17 @@ def sam(template, **arguments):
     return {"Function": {"Type": "AWS::Serverless::Function", "Properties": properties}}
 
 
+def connector(source, destination, permission="Read"):
+    properties = {"Source": source, "Destination": destination, "Permissions": [permission]}
+    return {"Link": {"Type": "AWS::Serverless::Connector", "Properties": properties}}
+
+
+def connected(**destination):
+    link = {"Properties": {"Destination": [destination], "Permissions": ["Write"]}}
+    return {"Function": {"Type": "AWS::Serverless::Function", "Connectors": {"Link": link}}}
+
+
+ON_CANARY = {"Type": "AWS::Lambda::Function", "Properties": {"Role": {"Fn::GetAtt": "Canary.Arn"}}}
 WEB, CANARY = (DATA.replace("Data", name) for name in ("Web", "Canary"))
 LOSSES = {
     "condition dropped": ({f"{DATA}.0.Condition": REMOVE}, "that of every user (ListEvents)"),
@@ -152,6 +163,22 @@ LOSSES = {
         "<Table>",
     ),
     "SAM's template for a bucket": (sam("S3CrudPolicy", BucketName={"Ref": "Bucket"}), "<Bucket>"),
+    "a connector to a table": (
+        {"Function": ON_CANARY} | connector({"Id": "Function"}, {"Id": "Table"}),
+        "<Canary> had no access to <Table>",
+    ),
+    "a connector from a table's stream": (
+        {"Function": ON_CANARY} | connector({"Id": "Table"}, {"Id": "Function"}),
+        "every user (GetRecords)",
+    ),
+    "a connector by role and ARN": (
+        connector(
+            {"Type": "AWS::Lambda::Function", "RoleName": {"Ref": "Data"}},
+            {"Type": "AWS::S3::Bucket", "Arn": {"Fn::GetAtt": "Bucket.Arn"}},
+        ),
+        "<Data> reached one user's data in <Bucket>",
+    ),
+    "an embedded connector": (connected(Id="Bucket"), "<Function> had no access to <Bucket>"),
     "resource policy": (memory_policy("*"), "Anyone had no access to <Memory>"),
 }
 HARMLESS = {
@@ -191,6 +218,7 @@ HARMLESS = {
         }
     },
     "SAM's template for another table": sam("DynamoDBCrudPolicy", TableName="other"),
+    "a connector to another bucket": connected(Type="AWS::S3::Bucket", Arn="arn:aws:s3:::other"),
     "assuming a role that trusts someone else": {f"{CANARY}.+": allow("sts:AssumeRole", "*")},
     "a role removed": {"Data": {"Type": "AWS::SNS::Topic"}},
 }

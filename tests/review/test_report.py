@@ -79,6 +79,10 @@ CHANGES = {
     "SAM connector made to write": (
         lone("Serverless::Connector", Permissions=[each]) for each in ("Read", "Write")
     ),
+    "embedded SAM connector made to write": (
+        {"F": {"Type": "AWS::Serverless::Function", "Connectors": {"C": {"Properties": given}}}}
+        for given in ({"Permissions": ["Read"]}, {"Permissions": ["Write"]})
+    ),
     "permission set given a policy": (
         lone("SSO::PermissionSet", ManagedPolicies=[arn]) for arn in "ab"
     ),

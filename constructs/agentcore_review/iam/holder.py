@@ -21,7 +21,7 @@ class Holder:
         self.trust: list[Statement] = []
         # Managed policies and groups whose statements are out of sight, with when they apply.
         self.attached: list[tuple[str, tuple[str, ...]]] = []
-        # What is known of those that are AWS's own.
+        # What is known of those that are AWS's own, and of SAM's connectors.
         self.implied: list[Statement] = []
         self.boundary: list[tuple[str, tuple[str, ...]]] = []
         self.has_members = False

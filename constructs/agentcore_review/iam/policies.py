@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
+from agentcore_review.iam.connectors import CONNECTOR, connector_grants
 from agentcore_review.iam.holder import IDENTITIES, Holder
 from agentcore_review.iam.managed import actions_and_resources
 from agentcore_review.iam.statements import (
@@ -49,7 +50,7 @@ _SETTINGS = (
 # Permissions in another language than IAM's, which are shown as they are written.
 _OWN_SETTINGS = {
     "AWS::BedrockAgentCore::Policy": ("Definition",),
-    "AWS::Serverless::Connector": ("Source", "Destination", "Permissions"),
+    CONNECTOR: ("Source", "Destination", "Permissions"),
 }
 # Resources for which a service makes a role, and the property that lists its managed policies.
 _WITH_OWN_ROLE = {
@@ -86,6 +87,8 @@ class Policies:
                 self._add_embedded(resource)
                 self._add_use_of_roles(resource)
             self._add_settings(resource)
+            for role, statement in connector_grants(app, resource):
+                self._holder(self.identities, role).implied.append(statement)
         for resource in app.unseen():
             note = "The resources in it are out of view, so their permissions are not listed"
             self._holder(self.guarded, refer_to(resource.key)).settings.append(note)
@@ -186,6 +189,8 @@ class Policies:
         is_sam = resource.type.startswith("AWS::Serverless::")
         names = _SETTINGS + _OWN_SETTINGS.get(resource.type, ())
         found = [f"{name}: {describe(properties[name])}" for name in names if name in properties]
+        connectors = mapping(resource.body.get("Connectors")).values()
+        found += (f"Connector: {describe(at(entry, 'Properties'))}" for entry in connectors)
         if found:
             among = self.identities if is_sam or resource.type in IDENTITIES else self.guarded
             self._holder(among, refer_to(resource.key)).settings += found
