@@ -1,14 +1,20 @@
 """Whose data each principal can reach in each store."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
 from agentcore_review.iam.arns import matches, parse_arn
 from agentcore_review.iam.evaluation import TAG_PREFIX, Context, identity_keys, is_allowed
 from agentcore_review.iam.policies import Policies
-from agentcore_review.isolation.requests import SLASHED, Request, Users, requests_for
-from agentcore_review.isolation.stores import Grant, Store, find_stores
+from agentcore_review.isolation.requests import (
+    JUDGED_ACTIONS,
+    SLASHED,
+    Request,
+    Users,
+    requests_for,
+)
+from agentcore_review.isolation.stores import Grant, Kind, Store, find_stores
 from agentcore_review.isolation.trust import UNTAGGED, WITH_SLASH, Session, is_chosen, sessions
 
 
@@ -36,9 +42,9 @@ class Reach(NamedTuple):
         return sorted(filter(is_chosen, self.identity_keys))
 
 
-def reaches(*versions: Policies) -> Iterator[list[Reach]]:
+def reaches(*versions: Policies, kinds: Iterable[Kind] = JUDGED_ACTIONS) -> Iterator[list[Reach]]:
     """For each store and principal, its reach in each version, judged on the same requests."""
-    for store in find_stores(versions):
+    for store in find_stores(versions, {kind: JUDGED_ACTIONS[kind] for kind in kinds}):
         held = [store.grants[policies.app] for policies in versions]
         # A namespace that a strategy is about to fill holds nobody's data yet.
         strategies = [store.strategies[policies.app] for policies in versions]

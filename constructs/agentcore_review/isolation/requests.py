@@ -30,6 +30,9 @@ _ITEM_ACTIONS = (
     *("GetItem", "Query", "PutItem", "UpdateItem", "DeleteItem"),
     *("PartiQLSelect", "PartiQLInsert", "PartiQLUpdate", "PartiQLDelete"),
 )
+_BATCH_ACTIONS = ("BatchGetItem", "BatchWriteItem")
+_LISTINGS = ("ListBucket", "ListBucketVersions")
+_ID_LISTINGS = ("ListActors", "ListMemoryExtractionJobs")
 _OBJECT_ACTIONS = (
     *("GetObject", "PutObject", "DeleteObject"),
     *("GetObjectVersion", "DeleteObjectVersion"),
@@ -38,7 +41,16 @@ _OBJECT_ACTIONS = (
 _ON_WHOLE_STORE = {
     MEMORIES: ("UpdateMemory", "DeleteMemory", "PutResourcePolicy"),
     DYNAMODB: ("Scan", "DeleteTable", "ExportTableToPointInTime", "PutResourcePolicy"),
-    S3: ("ListBucket", "ListBucketVersions", "PutBucketPolicy"),
+    S3: (*_LISTINGS, "PutBucketPolicy"),
+}
+# Every action that a request can have.
+JUDGED_ACTIONS = {
+    kind: [f"{kind.service}:{name}" for name in (*names, *_ON_WHOLE_STORE[kind])]
+    for kind, names in (
+        (MEMORIES, (*MEMORY_DATA, *_ID_LISTINGS)),
+        (DYNAMODB, (*_ITEM_ACTIONS, *_BATCH_ACTIONS, "GetRecords")),
+        (S3, _OBJECT_ACTIONS),
+    )
 }
 
 Keys = tuple[tuple[str, tuple[str, ...]], ...]
@@ -164,7 +176,7 @@ def _event_requests(grants: Sequence[Grant]) -> Iterator[Request]:
             in_sessions: list[Keys] = [((_SESSION_KEY, (id,)),) for id in ids]
             for session in in_sessions or [()]:
                 yield Request(target.users, action, ((_ACTOR_KEY, (target.id,)), *session))
-    for name in ("ListActors", "ListMemoryExtractionJobs"):
+    for name in _ID_LISTINGS:
         yield Request(IDS_ONLY, f"{AGENTCORE}:{name}", ((_SESSION_KEY, ()),))
 
 
@@ -245,7 +257,7 @@ def _item_requests(template: str, target: _Target) -> Iterator[Request]:
     asked, own = (template.replace(ACTOR, id) for id in (target.id, CALLER))
     for name in _ITEM_ACTIONS:
         yield Request(target.users, f"dynamodb:{name}", ((key, (asked,)),))
-    for name in ("BatchGetItem", "BatchWriteItem"):
+    for name in _BATCH_ACTIONS:
         for values in ((asked,), (own, asked)):
             yield Request(target.users, f"dynamodb:{name}", ((key, values),))
 
@@ -261,8 +273,8 @@ def _index_and_stream_requests(grants: Sequence[Grant]) -> Iterator[Request]:
 
 
 def _object_requests(template: str, target: _Target) -> Iterator[Request]:
-    for listing in ("s3:ListBucket", "s3:ListBucketVersions"):
+    for name in _LISTINGS:
         for prefix in _prefixes(template, target):
-            yield Request(target.users, listing, (("s3:prefix", (prefix,)),))
+            yield Request(target.users, f"s3:{name}", (("s3:prefix", (prefix,)),))
     for name in _OBJECT_ACTIONS:
         yield Request(target.users, f"s3:{name}", (), f"/{template.replace(ACTOR, target.id)}")

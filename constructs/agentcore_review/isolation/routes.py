@@ -1,5 +1,6 @@
 """Who can get at every user's data by assuming a role, or a chain of roles."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import cache
 
@@ -17,7 +18,12 @@ _ASSUME = "sts:AssumeRole"
 class Routes:
     def __init__(self, policies: Policies) -> None:
         self._policies = policies
-        self._assuming = [holder for holder in policies.principals if any(holder.grants(_ASSUME))]
+        # By the end of a role's ARN. Those who name roles by a pattern are all under "*".
+        self._assuming: dict[str, list[Holder]] = defaultdict(list)
+        for holder in policies.principals:
+            names = (arn.resource.text for _, arn in holder.grants(_ASSUME))
+            for name in {"*" if has_wildcard(name) else name for name in names}:
+                self._assuming[name].append(holder)
         self._assumers = cache(self._find_assumers)
 
     def to_everyone(self, reach: Reach) -> dict[Holder, bool]:
@@ -42,8 +48,9 @@ class Routes:
         context = Context(CALLER, {request_key(key): (STRANGER,) for key in keys})
         # An account that is given by its number may be the template's own.
         for callers in (c for c in trusted if c.principal == "*" or is_account(c.principal)):
-            for holder in self._assuming:
-                if self._may_be_among(holder, callers) and self._may_assume(holder, role, context):
+            endings = list(_arn_endings(self._policies.identities[role]))
+            for holder in (h for name in ("*", *endings) for h in self._assuming[name]):
+                if self._may_be_among(holder, callers) and _may_assume(holder, endings, context):
                     found[holder] = False
         for named in filter(None, (app.target(callers.principal) for callers in trusted)):
             if identity := self._policies.identity(named):
@@ -59,16 +66,16 @@ class Routes:
             return target is holder.resource
         return has_wildcard(arn) or arn.endswith(tuple(_arn_endings(holder)))
 
-    def _may_assume(self, holder: Holder, role: str, context: Context) -> bool:
-        endings = list(_arn_endings(self._policies.identities[role]))
-        statements = (
-            statement
-            for statement in holder.all_statements
-            if statement.names(_ASSUME) and (statement.is_allow or not statement.resources.negated)
-            for arn in holder.arns(statement)
-            if arn.is_in("iam") and any(matches(arn.resource.text, end) for end in endings)
-        )
-        return is_allowed(statements, context)
+
+def _may_assume(holder: Holder, endings: Collection[str], context: Context) -> bool:
+    statements = (
+        statement
+        for statement in holder.all_statements
+        if statement.names(_ASSUME) and (statement.is_allow or not statement.resources.negated)
+        for arn in holder.arns(statement)
+        if arn.is_in("iam") and any(matches(arn.resource.text, end) for end in endings)
+    )
+    return is_allowed(statements, context)
 
 
 def _arn_endings(role: Holder) -> Iterator[str]:

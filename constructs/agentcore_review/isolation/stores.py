@@ -1,15 +1,17 @@
 """The memories, tables and buckets that hold users' data, and the statements that apply to each."""
 
 import re
+import sys
+from bisect import bisect_left, insort
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from agentcore_review.iam.arns import AGENTCORE, Arn, has_wildcard, matches
 from agentcore_review.iam.evaluation import VARIABLE, identity_keys
 from agentcore_review.iam.holder import Holder
 from agentcore_review.iam.policies import Policies
-from agentcore_review.iam.statements import Statement
+from agentcore_review.iam.statements import Element, Statement
 from agentcore_review.reader.app import BUCKET, HARNESS, MEMORY, TABLES, App, Resource
 from agentcore_review.reader.holes import describe, refer_to
 from agentcore_review.rules.strategies import namespaces_of
@@ -81,25 +83,48 @@ def _split(arn: Arn) -> tuple[str, str]:
     return describe(text[:end]), text[end:]
 
 
-def find_stores(versions: Sequence[Policies]) -> list[Store]:
-    """Every memory, and each table or bucket that some policy divides by user."""
-    index = _Index()
+def find_stores(versions: Sequence[Policies], actions: Mapping[Kind, Sequence[str]]) -> list[Store]:
+    """Every memory, and each table or bucket that some policy divides by user.
+
+    `actions` has the kinds to look for, and for each the actions whose grants matter.
+    """
+    index = _Index(actions)
     for policies in versions:
-        for kind in _KINDS:
+        for kind in actions:
             for resource in policies.app.of_type(*kind.types):
                 index.declare(policies.app, kind, resource)
     grants = [(p.app, *pair) for p in versions for pair in _grants(p)]
     # Stores that are defined elsewhere come first, so that wildcards reach them too.
     for app, _, grant in sorted(grants, key=lambda entry: _has_wildcard_store(entry[2])):
         index.add_external(app, grant)
+    by_principal: dict[str, list[tuple[App, Grant]]] = defaultdict(list)
     for app, principal, grant in grants:
-        for store in index.reached_by(grant):
-            store.grants[app][principal].append(grant)
+        by_principal[principal].append((app, grant))
+    # The other tables and buckets hold no user's data, however many roles can reach them.
+    index.keep_memories_and(
+        {
+            store
+            for held in by_principal.values()
+            if any(_names_the_caller(grant) for _, grant in held)
+            for _, grant in held
+            for store in index.reached_by(grant)
+        }
+    )
+    for principal, held in by_principal.items():
+        reached = [index.reached_by(grant) for _, grant in held]
+        for (app, grant), stores in zip(held, reached, strict=True):
+            # A boundary also applies to the stores that it does not name: it shuts them off.
+            for store in set().union(*reached) if grant.is_boundary else stores:
+                store.grants[app][principal].append(grant)
     for store in index.stores:
         store.layout |= _layout_from_variables(store)
         if store.kind is MEMORIES and not any(ACTOR in template for template in store.layout):
             store.layout |= _layout_from_names(store, versions[0].app)
     return [store for store in index.stores if store.kind is MEMORIES or store.layout]
+
+
+def _names_the_caller(grant: Grant) -> bool:
+    return any(identity_keys(describe(place)) for kind in _KINDS for place in grant.places(kind))
 
 
 def _has_wildcard_store(grant: Grant) -> bool:
@@ -169,16 +194,13 @@ def _named(app: App, statement: Statement) -> Iterator[str]:
             yield refer_to(target.key) if target else principal
 
 
-def _kinds_named(statement: Statement) -> list[Kind]:
-    services = [action.lower().partition(":")[0] for action in statement.actions.values]
-    is_all = statement.actions.negated
-    return [kind for kind in _KINDS if is_all or any(matches(s, kind.service) for s in services)]
-
-
 class _Index:
-    def __init__(self) -> None:
+    def __init__(self, actions: Mapping[Kind, Sequence[str]]) -> None:
+        self._actions = actions
+        self._kinds_by_element: dict[Element, list[Kind]] = {}
         self.stores: list[Store] = []
         self._by_name: dict[Kind, dict[str, Store]] = {kind: {} for kind in _KINDS}
+        self._sorted_names: dict[Kind, list[str]] = {kind: [] for kind in _KINDS}
 
     def _store(self, kind: Kind, name: str, label: str, *, is_external: bool) -> Store:
         if name not in self._by_name[kind]:
@@ -188,7 +210,15 @@ class _Index:
 
     def _name(self, store: Store, name: str) -> None:
         store.names.add(name)
-        self._by_name[store.kind].setdefault(name, store)
+        if name not in self._by_name[store.kind]:
+            self._by_name[store.kind][name] = store
+            insort(self._sorted_names[store.kind], name)
+
+    def keep_memories_and(self, others: set[Store]) -> None:
+        """Leave the other stores out of later searches."""
+        for kind in (DYNAMODB, S3):
+            kept = {name: store for name, store in self._by_name[kind].items() if store in others}
+            self._by_name[kind], self._sorted_names[kind] = kept, sorted(kept)
 
     def declare(self, app: App, kind: Kind, resource: Resource) -> None:
         label = refer_to(resource.key)
@@ -201,7 +231,7 @@ class _Index:
 
     def add_external(self, app: App, grant: Grant) -> None:
         actions = [action.lower() for action in grant.statement.actions.values]
-        for kind in _KINDS:
+        for kind in self._actions:
             if not any(action.startswith(f"{kind.service}:") for action in actions):
                 continue
             for arn in grant.arns:
@@ -211,20 +241,30 @@ class _Index:
                     is_store = name.startswith(kind.prefix) or matches(name, any_name)
                 else:
                     is_store = target is None or target.type.startswith(_PASS_ON_ARNS)
-                if is_store and arn.may_be_in(kind.service) and not self._matching(kind, name):
+                is_store = is_store and arn.may_be_in(kind.service)
+                if is_store and not any(self._matching(kind, name)):
                     name = name if name.strip("*") else f"{kind.prefix}*"
                     self._store(kind, name, name, is_external=True)
 
-    def _matching(self, kind: Kind, name: str) -> list[Store]:
+    def _matching(self, kind: Kind, name: str) -> Iterable[Store]:
         by_name = self._by_name[kind]
-        if has_wildcard(name):
-            return [store for known, store in by_name.items() if matches(name, known)]
-        return [by_name[name]] if name in by_name else []
+        if not has_wildcard(name):
+            return [by_name[name]] if name in by_name else []
+        start, names = re.split(r"[*?]", name)[0], self._sorted_names[kind]
+        alike = names[bisect_left(names, start) : bisect_left(names, start + chr(sys.maxunicode))]
+        return (by_name[known] for known in alike if matches(name, known))
+
+    def _kinds_named(self, statement: Statement) -> list[Kind]:
+        if statement.actions not in self._kinds_by_element:
+            self._kinds_by_element[statement.actions] = [
+                kind for kind, names in self._actions.items() if any(map(statement.names, names))
+            ]
+        return self._kinds_by_element[statement.actions]
 
     def reached_by(self, grant: Grant) -> set[Store]:
-        """A boundary applies to the stores that it does not name too: it shuts them off."""
-        kinds = _KINDS if grant.is_boundary else _kinds_named(grant.statement)
-        is_everywhere = grant.is_boundary or grant.statement.resources.negated
+        """A boundary grants nothing, so by itself it reaches no store."""
+        kinds = [] if grant.is_boundary else self._kinds_named(grant.statement)
+        is_everywhere = grant.statement.resources.negated
         return {
             store
             for kind in kinds

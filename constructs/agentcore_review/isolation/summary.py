@@ -27,8 +27,8 @@ class MemoryAccess(NamedTuple):
 
 
 def memory_access(policies: Policies) -> list[MemoryAccess]:
-    found = [reach for (reach,) in reaches(policies) if reach.store.kind is MEMORIES]
-    return sorted(row for reach in found for row in _rows(policies, reach))
+    found = reaches(policies, kinds=[MEMORIES])
+    return sorted(row for (reach,) in found for row in _rows(policies, reach))
 
 
 def _rows(policies: Policies, reach: Reach) -> Iterator[MemoryAccess]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cache
 
 from agentcore_review.checks.agent_roles import administers_iam
 from agentcore_review.findings import Located
@@ -51,11 +52,11 @@ def _with_renamed_roles(
     removed: dict[tuple[Store, frozenset[str]], list[Reach]] = defaultdict(list)
     for old, _ in pairs:
         if old.users and old.sessions and old.principal not in after.identities:
-            removed[old.store, frozenset(_used_by(before, old) & staying)].append(old)
+            removed[old.store, frozenset(_used_by(before, old.principal) & staying)].append(old)
     for old, new in pairs:
         is_new = new.users and new.sessions and new.principal not in before.identities
-        earlier = removed[new.store, frozenset(_used_by(after, new) & staying)] if is_new else []
-        if not earlier:
+        served = frozenset(_used_by(after, new.principal) & staying if is_new else ())
+        if not (is_new and (earlier := removed[new.store, served])):
             yield [old, new]
             continue
         alike = next((role for role in earlier if role.users == new.users), earlier[0])
@@ -65,11 +66,18 @@ def _with_renamed_roles(
 
 def _switched_roles(before: Policies, after: Policies, pairs: list[list[Reach]]) -> Located:
     """Resources that move to a wider role, where neither role has to change."""
+    joined = {
+        label: role.used_by - _used_by(before, label) for label, role in after.identities.items()
+    }
+    moved = set().union(*joined.values())
+    pairs = [pair for pair in pairs if pair[0].users]
     left = {
-        (old.store, user): old for old, _ in pairs for user in _used_by(before, old) if old.users
+        (old.store, user): old
+        for old, _ in pairs
+        for user in _used_by(before, old.principal) & moved
     }
     for old, new in pairs:
-        for user in _used_by(after, new) - _used_by(before, old) if old.users else ():
+        for user in joined.get(new.principal, ()):
             if before.app.target(user) and (resource := after.app.target(user)):
                 earlier = left.get((new.store, user), old._replace(users_by_action={}))
                 found = _wider_reach(earlier, new._replace(principal=user))
@@ -79,13 +87,19 @@ def _switched_roles(before: Policies, after: Policies, pairs: list[list[Reach]])
 def _new_routes(before: Policies, after: Policies, pairs: list[list[Reach]]) -> Located:
     """Principals that can now get at everyone in two steps, and could not in any way before."""
     old_routes, new_routes = Routes(before), Routes(after)
-    known = {(old.store, old.principal) for old, _ in pairs if _is_unconfined(before, old)}
+    # One role can reach many stores, and its statements need to be read only once.
+    is_administrator = cache(administers_iam)
+    known = {
+        (old.store, old.principal)
+        for old, _ in pairs
+        if EVERYONE in old.users or is_administrator(before, old.principal)
+    }
     known |= {(old.store, who.label) for old, _ in pairs for who in old_routes.to_everyone(old)}
     for new in (new for old, new in pairs if old.users):
         # A trust policy that names one more principal is a finding of its own.
         routes = new_routes.to_everyone(new).items()
         ways = {who: f"assume {new.principal}" for who, is_named in routes if not is_named}
-        if administers_iam(after, new.principal):
+        if is_administrator(after, new.principal):
             ways[after.identities[new.principal]] = "change IAM policies"
         for who, way in ways.items():
             if (new.store, who.label) not in known:
@@ -96,12 +110,8 @@ def _new_routes(before: Policies, after: Policies, pairs: list[list[Reach]]) -> 
                 yield who.resource or who.statements[0].source, problem
 
 
-def _is_unconfined(policies: Policies, reach: Reach) -> bool:
-    return EVERYONE in reach.users or administers_iam(policies, reach.principal)
-
-
-def _used_by(policies: Policies, reach: Reach) -> set[str]:
-    role = policies.identities.get(reach.principal)
+def _used_by(policies: Policies, principal: str) -> set[str]:
+    role = policies.identities.get(principal)
     return role.used_by if role else set()
 
 
