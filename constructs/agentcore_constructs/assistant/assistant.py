@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import get_args
 
 import aws_cdk as cdk
 from aws_cdk import CfnOutput, Duration, RemovalPolicy
@@ -27,7 +26,6 @@ from agentcore_assistant.settings.deployment import (
     KeptData,
 )
 from agentcore_assistant.settings.models import Effort
-from agentcore_assistant.settings.skills import read_text
 from agentcore_constructs.assistant.data_role import create_data_role
 from agentcore_constructs.assistant.kept import (
     attach_bucket,
@@ -36,6 +34,7 @@ from agentcore_constructs.assistant.kept import (
     describe_kept,
 )
 from agentcore_constructs.assistant.mcp_server import McpServer, grant_tools
+from agentcore_constructs.assistant.props import check_engine, check_memory, persona_text
 from agentcore_constructs.assistant.storage import (
     create_bucket,
     create_key,
@@ -166,12 +165,12 @@ class Assistant(Construct):
         removal_policy: RemovalPolicy = RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE,
     ) -> None:
         super().__init__(scope, id)
-        _check_engine(engine, openclaw_tools)
+        check_engine(engine, openclaw_tools)
         if time_zone is not None:
             enforce(self.node.path, check_time_zone(time_zone))
         indexed_keys = listed("indexed_keys", indexed_keys, IndexedKey)
         if memory is not None:
-            _check_memory(memory, name, indexed_keys)
+            check_memory(memory, name, indexed_keys)
         if guardrail_version and guardrail is None:
             raise ValueError("guardrail_version has no effect without a guardrail.")
         model_ids = tuple(dict.fromkeys([model_id, vision_model_id]))
@@ -214,7 +213,7 @@ class Assistant(Construct):
             self,
             "Runtime",
             artifact=assistant_artifact(
-                persona=_persona_text(persona),
+                persona=persona_text(persona),
                 skills=map(Path, listed("skills", skills)),
                 blueprint=blueprint,
                 packaging=artifact,
@@ -314,36 +313,3 @@ class Assistant(Construct):
         CfnOutput(
             self, "Deployment", value=deployment.model_dump_json(), description=OUTPUT_DESCRIPTION
         )
-
-
-def _persona_text(persona: str | Path) -> str:
-    text = read_text(persona) if isinstance(persona, Path) else persona
-    if not text.strip():
-        raise ValueError("persona is empty. Say who the assistant is and how it should answer.")
-    if isinstance(persona, str) and len(text.split()) == 1 and text.endswith((".md", ".txt")):
-        raise ValueError(f"persona is the text {text!r}. To read that file, pass Path({text!r}).")
-    return text
-
-
-def _check_engine(engine: str, openclaw_tools: Sequence[str]) -> None:
-    if engine not in get_args(EngineName):
-        raise ValueError(f"engine is {engine!r}. Choose one of {get_args(EngineName)}.")
-    if openclaw_tools and engine != "openclaw":
-        raise ValueError("openclaw_tools has no effect without engine='openclaw'.")
-
-
-def _check_memory(memory: AgentMemoryBase, name: str | None, keys: Sequence[IndexedKey]) -> None:
-    if not isinstance(memory, AgentMemoryBase):
-        raise TypeError(
-            "An assistant must know its memory's namespaces. Describe the official Memory with "
-            "AgentMemory.from_memory_attributes(...)."
-        )
-    if name is not None or keys:
-        raise ValueError("name and indexed_keys describe a new memory. Set them on yours instead.")
-    if variables := memory.settings.custom_variables:
-        raise ValueError(
-            f"The memory's namespaces use {', '.join(variables)}, for which a chat has no value. "
-            "Use only {actorId} and {sessionId}."
-        )
-    # Raises if a namespace does not put all of an actor's records under one path.
-    memory.settings.actor_scopes("anyone")

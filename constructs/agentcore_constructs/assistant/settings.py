@@ -1,103 +1,42 @@
 """An assistant's settings, from CDK context: JSON in cdk.json, or text after `-c`."""
 
 import json
-import re
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from aws_cdk import Duration, Stack
 from aws_cdk.aws_secretsmanager import Secret
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails
 
 from agentcore_assistant.settings.agent import EngineName
 from agentcore_assistant.settings.data import DEFAULT_MESSAGE_DAYS
-from agentcore_assistant.settings.deployment import SETTINGS_METADATA, KeptData
+from agentcore_assistant.settings.deployment import SETTINGS_METADATA
 from agentcore_constructs.assistant.assistant import (
     DEFAULT_MODEL_ID,
     DEFAULT_MONTHLY_BUDGET_USD,
     DEFAULT_VISION_MODEL_ID,
     Assistant,
 )
+from agentcore_constructs.assistant.setting_types import (
+    ANY_CASE,
+    ChatIds,
+    Dollars,
+    DollarsOrNone,
+    Emails,
+    KeptDataOrNone,
+    SecretName,
+    TimeZone,
+    Words,
+)
 from agentcore_constructs.budget import BudgetScope
 from agentcore_constructs.ingress.allowance import Allowance
-from agentcore_constructs.ingress.bot import TelegramBot, chat_id_of
+from agentcore_constructs.ingress.bot import TelegramBot
 from agentcore_constructs.runtime.assistant_artifact import Packaging
-from agentcore_review.problems import enforce
-from agentcore_review.rules.alerts import check_email
-from agentcore_review.rules.schedule import check_time_zone
 from constructs import Construct
 
 SATURDAY_MORNING = "cron(0 8 ? * SAT *)"
-
-_LIST_PUNCTUATION = re.compile(r"""[\s,;\[\]"]+""")
-_GROUPED_DIGITS = re.compile(r"-?[1-9][0-9]{0,2}([, ][0-9]{3})+")
-_AMOUNT = re.compile(r"\$?\s*([0-9]+(?:\.[0-9]{1,2})?)\s*(?:\$|usd)?", re.IGNORECASE)
-_BOT_TOKEN = re.compile(r"[0-9]+:[\w-]{20,}")
-
-
-def _items(value: object) -> object:
-    """A JSON list, or its text, or values with commas, semicolons or spaces between them."""
-    if not isinstance(value, str):
-        return value if isinstance(value, list) else [value]
-    if _GROUPED_DIGITS.fullmatch(value.strip()):
-        raise ValueError(f"{value!r} could be one id or several. Write each as plain digits.")
-    return [item.strip("'") for item in _LIST_PUNCTUATION.split(value) if item]
-
-
-def _dollars(value: object) -> object:
-    if type(value) in (int, float):
-        return value
-    if amount := _AMOUNT.fullmatch(str(value).strip()):
-        return amount[1]
-    raise ValueError(f"{value!r} is not an amount of US dollars. Write it like 25 or 1200.50.")
-
-
-def _choice(value: object) -> object:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
-def _or_none(value: object) -> object:
-    return None if _choice(value) == "none" else value
-
-
-def _email(address: str) -> str:
-    enforce("The address", check_email(address))
-    return address
-
-
-def _secret_name(name: str) -> str:
-    if _BOT_TOKEN.search(name):
-        raise ValueError("That is the token itself. Store it in Secrets Manager and give the name.")
-    if not re.fullmatch(r"[A-Za-z0-9/_+=.@-]{1,512}", name):
-        raise ValueError("Give the secret's name, not its ARN: letters, digits and /_+=.@-")
-    return name
-
-
-def _kept_data(value: Any) -> object:
-    """A JSON object, or its text."""
-    if isinstance(value, KeptData) or _or_none(value) is None:
-        return _or_none(value)
-    try:
-        fields = json.loads(value) if isinstance(value, str) else value
-        return KeptData(**{name: text.strip() for name, text in fields.items()})
-    except (AttributeError, TypeError, json.JSONDecodeError):
-        raise ValueError(
-            "Give the JSON object that `agentcore-assistant destroy` prints, with memory_id, "
-            "table_name, bucket_name and key_arn."
-        ) from None
-
-
-def _zone(zone: str) -> str:
-    enforce("The zone", check_time_zone(zone))
-    return zone
-
-
-Dollars = Annotated[float, BeforeValidator(_dollars), Field(gt=0, allow_inf_nan=False)]
-Email = Annotated[str, AfterValidator(_email)]
-DollarsOrNone = Annotated[Dollars | None, BeforeValidator(_or_none)]
-ChatId = Annotated[int, BeforeValidator(chat_id_of)]
 
 
 class AssistantSettings(BaseModel):
@@ -135,23 +74,23 @@ class AssistantSettings(BaseModel):
 
     model_config = ConfigDict(frozen=True, str_strip_whitespace=True)
 
-    allowed_chats: Annotated[list[ChatId], BeforeValidator(_items)] = []
-    alert_email: Annotated[list[Email], BeforeValidator(_items)] = []
+    allowed_chats: ChatIds = []
+    alert_email: Emails = []
     monthly_budget: DollarsOrNone = DEFAULT_MONTHLY_BUDGET_USD
-    budget_scope: Annotated[BudgetScope, BeforeValidator(_choice)] = BudgetScope.ACCOUNT
+    budget_scope: Annotated[BudgetScope, ANY_CASE] = BudgetScope.ACCOUNT
     daily_chat_allowance: Dollars = Allowance.chat_usd
     daily_total_allowance: Dollars = Allowance.total_usd
-    bot_token_secret: Annotated[str, AfterValidator(_secret_name)] = ""
+    bot_token_secret: SecretName = ""
     message_days: Annotated[int, Field(ge=3, le=3650)] = DEFAULT_MESSAGE_DAYS
-    kept_data: Annotated[KeptData | None, BeforeValidator(_kept_data)] = None
+    kept_data: KeptDataOrNone = None
     model_id: str = DEFAULT_MODEL_ID
     vision_model_id: str = DEFAULT_VISION_MODEL_ID
-    voice: Annotated[bool, BeforeValidator(_choice)] = True
-    voice_languages: Annotated[list[str], BeforeValidator(_items)] = []
-    engine: Annotated[EngineName, BeforeValidator(_choice)] = "strands"
-    artifact: Annotated[Packaging, BeforeValidator(_choice)] = "image"
+    voice: Annotated[bool, ANY_CASE] = True
+    voice_languages: Words = []
+    engine: Annotated[EngineName, ANY_CASE] = "strands"
+    artifact: Annotated[Packaging, ANY_CASE] = "image"
     weekly_prompt: str = ""
-    time_zone: Annotated[str, AfterValidator(_zone)] = "UTC"
+    time_zone: TimeZone = "UTC"
 
     @classmethod
     def from_context(cls, scope: Construct) -> Self:

@@ -1,14 +1,26 @@
-"""What the platform does with an execution role before and around the agent's own code."""
+"""The grants of a runtime's execution role."""
 
 from collections.abc import Sequence
 
 from aws_cdk import ArnFormat, Stack
 from aws_cdk import aws_iam as iam
+from aws_cdk.aws_bedrockagentcore import IMemory
 
-from agentcore_constructs.iam import AGENTCORE, allow, allow_wildcard
+from agentcore_constructs.iam import AGENTCORE, allow, allow_wildcard, grant_key_use
 from agentcore_constructs.nag import acknowledge_wildcard
 
 LOG_GROUP_PREFIX = "/aws/bedrock-agentcore/runtimes/"
+
+# What `grant_recall` and `grant_record` allow, for a memory whose namespaces are unknown.
+_RECALL_AND_RECORD = (
+    "BatchCreateMemoryRecords",
+    "BatchUpdateMemoryRecords",
+    "CreateEvent",
+    "ListEvents",
+    "ListMemoryRecords",
+    "ListSessions",
+    "RetrieveMemoryRecords",
+)
 
 
 def grant_logging(holder: iam.Role | iam.Policy, runtime_name: str) -> None:
@@ -56,6 +68,12 @@ def grant_workload_identity(holder: iam.Policy, runtime_name: str, *, for_user_i
     actions = [f"{AGENTCORE}:GetWorkloadAccessToken{kind}" for kind in kinds]
     allow(holder, actions, [directory, identity])
     acknowledge_wildcard(holder, identity, "The service ends the identity's name with an id.")
+
+
+def grant_whole_memory(holder: iam.Policy, memory: IMemory) -> None:
+    actions = [f"{AGENTCORE}:{operation}" for operation in _RECALL_AND_RECORD]
+    allow(holder, actions, [memory.memory_arn])
+    grant_key_use(memory.kms_key, holder, via=AGENTCORE)
 
 
 def _allow_without_resource(holder: iam.Role | iam.Policy, *actions: str) -> None:

@@ -18,7 +18,6 @@ from agentcore_assistant.settings.memory import MemorySettings
 from agentcore_constructs.iam import (
     AGENTCORE,
     allow,
-    grant_key_use,
     own_policy,
     service_principal,
     wait_for_role,
@@ -37,6 +36,7 @@ from agentcore_constructs.runtime.official import official_runtime, render_autho
 from agentcore_constructs.runtime.permissions import (
     grant_logging,
     grant_tracing,
+    grant_whole_memory,
     grant_workload_identity,
 )
 from agentcore_constructs.validation import listed, require_same_region, require_type
@@ -46,17 +46,6 @@ from agentcore_review.rules.runtime import check_environment, check_runtime
 from constructs import Construct
 
 _MAX_NAME_LENGTH = 48
-
-# What `grant_recall` and `grant_record` allow, for a memory whose namespaces are unknown.
-_RECALL_AND_RECORD = (
-    "BatchCreateMemoryRecords",
-    "BatchUpdateMemoryRecords",
-    "CreateEvent",
-    "ListEvents",
-    "ListMemoryRecords",
-    "ListSessions",
-    "RetrieveMemoryRecords",
-)
 
 
 class AgentRuntime(RuntimeBase):
@@ -243,9 +232,7 @@ class AgentRuntime(RuntimeBase):
             memory.grant_record(self._policy)
         else:
             self.configure(MemorySettings(id=memory.memory_id))
-            actions = [f"{AGENTCORE}:{operation}" for operation in _RECALL_AND_RECORD]
-            allow(self._policy, actions, [memory.memory_arn])
-            grant_key_use(memory.kms_key, self._policy, via=AGENTCORE)
+            grant_whole_memory(self._policy, memory)
 
     def configure(self, *settings: Settings) -> None:
         """Set the variables of settings models, and grant nothing."""

@@ -20,7 +20,7 @@ _OBJECTS = {
     "Read": ("GetObject", "GetObjectVersion", "ListBucket", "ListBucketVersions"),
     "Write": ("PutObject", "DeleteObject", "DeleteObjectVersion"),
 }
-_STREAM = {"Read": ("GetRecords",)}
+_STREAM: dict[str, tuple[str, ...]] = {"Read": ("GetRecords",)}
 
 
 def connector_grants(app: App, resource: Resource) -> Iterator[tuple[str, Statement]]:

@@ -14,7 +14,8 @@ from agentcore_review.isolation.requests import (
     Users,
     requests_for,
 )
-from agentcore_review.isolation.stores import Grant, Kind, Store, find_stores
+from agentcore_review.isolation.search import find_stores
+from agentcore_review.isolation.stores import Grant, Kind, Store
 from agentcore_review.isolation.trust import UNTAGGED, WITH_SLASH, Session, is_chosen, sessions
 
 
