@@ -40,7 +40,7 @@ def exported(data):
 
 
 def sweep_until_done(stores, clock):
-    for passes in range(1, 20):
+    for passes in range(1, 30):
         clock.advance(300)
         if sweep(stores.of("u1")):
             return passes
@@ -107,6 +107,12 @@ def test_one_item_goes_from_a_notes_list(data):
     assert data.notes.get("bed").metadata == {"plants": ("kale",)}
 
 
+def test_a_notes_last_value_also_goes_from_its_copy(stores, data):
+    data.notes.save("bed", "Full", {"plants": ["hemp"]}, turn_id="t1")
+    forget(data, "Grows hemp", "hemp")
+    assert ("hemp" in str(stores.records()), len(stores.records())) == (False, 1)
+
+
 def test_only_the_versions_of_a_file_that_say_it_go(data):
     for text in ("Seeds\n", "Seeds\nPin 4821\n", "Seeds\nSoil\n"):
         data.files.write("list.md", text)
@@ -123,18 +129,40 @@ def test_an_unknown_id_deletes_nothing(stores, clock, data):
     assert stored_facts(stores) == ["Has a dog."]
 
 
-@pytest.mark.parametrize("operation", ["BatchDeleteMemoryRecords", "DeleteEvent", "PutObject"])
-def test_asking_again_finishes_an_interrupted_deletion(cloud, stores, clock, say, data, operation):
+@pytest.mark.parametrize("asks_again", [False, True])
+@pytest.mark.parametrize(
+    "operation",
+    [
+        "BatchCreateMemoryRecords",
+        "BatchDeleteMemoryRecords",
+        "BatchUpdateMemoryRecords",
+        "DeleteEvent",
+        "PutObject",
+    ],
+)
+def test_an_interrupted_deletion_is_finished(
+    cloud, stores, clock, say, data, operation, asks_again
+):
     say("I take insulin. I grow kale.")
+    data.notes.save("fridge", "Has insulin. Has milk.", turn_id="t1")
     cloud.faults.fail(operation, "ValidationException")
     with pytest.raises(ClientError):
         forget(data, "Takes insulin", "insulin")
 
-    forget(stores.of("u1"), "Takes insulin", "insulin")
-
+    if asks_again:
+        forget(stores.of("u1"), "Takes insulin", "insulin")
     sweep_until_done(stores, clock)
-    assert "insulin" not in str([stores.records(), stores.events()])
+
+    assert "insulin" not in str([stores.records(), stores.events(), stores.rows()])
     assert (len(stores.events()), stored_facts(stores)) == (1, ["I grow kale."])
+    assert len(stores.records("/app/u1/summaries/")) == 2
+
+
+def test_a_deletion_that_is_refused_is_not_resumed(stores, data):
+    data.profile.update(time_zone="Asia/Seoul")
+    with pytest.raises(ValueError, match="time_zone"):
+        forget(data, "Lives in Seoul", "Seoul", keep={"Asia/Seoul": "Asia"})
+    assert sweep(data)
 
 
 def test_a_late_record_is_hidden_until_it_is_deleted(cloud, clock, stores, say, data):
@@ -170,13 +198,25 @@ def test_what_consolidation_merged_with_a_late_record_is_kept(cloud, clock, stor
     assert "iabet" not in str(stores.records())
 
 
-def test_slow_extraction_is_waited_for(cloud, clock, stores, say, data):
-    cloud.memory.extraction_delay = 1800
-    say("I take insulin.")
+@pytest.mark.parametrize("minutes", [30, 90])
+def test_slow_extraction_is_waited_for(cloud, clock, stores, say, data, minutes):
+    cloud.memory.extraction_delay = 60 * minutes
+    say("I take insulin. I grow kale.")
     forget(data, "Takes insulin", "insulin")
     sweep_until_done(stores, clock)
-    clock.advance(3600)
+    clock.advance(60 * minutes)
     assert "insulin" not in str(stores.records())
+    assert stored_facts(stores) == ["I grow kale."]
+
+
+def test_extraction_that_never_comes_holds_new_turns_for_an_hour(cloud, clock, say, data):
+    cloud.memory.extractor = lambda _: Extracted([], {})
+    say("I take insulin.")
+    forget(data, "Takes insulin", "insulin")
+    clock.advance(2 * 3600)
+    assert (sweep(data), data.pinned().deletions.hold_extraction) == (False, False)
+    clock.advance(24 * 3600)
+    assert sweep(data)
 
 
 def test_a_record_that_is_too_new_goes_with_the_sweep(cloud, clock, stores, data):

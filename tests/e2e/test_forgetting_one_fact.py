@@ -5,13 +5,9 @@ import re
 import pytest
 
 from agentcore_local.telegram.chats import GROUP_MEMBER
-from tests.support.forgetting import forgetting_calls, ids_with
+from tests.support.forgetting import forget, forgetting_calls, ids_with
+from tests.support.photos import images_in, picture
 from tests.support.sprout import ADA, GROUP, HOUR
-
-
-def forget(sprout, chat, message, fact, *words, rest=""):
-    sprout.model.script(*forgetting_calls(fact, *words, rest=rest), f"I forgot that: {fact}")
-    return sprout.say(chat, message)
 
 
 def records(sprout):
@@ -58,6 +54,28 @@ def test_a_correction_in_the_same_message_is_remembered(sprout, cloud, slow):
     assert "deletions" not in str(sprout.schedules.all())
 
 
+def test_a_correction_that_the_model_does_not_pass_on_is_remembered(sprout):
+    sprout.say(ADA, "I am allergic to peanuts.")
+    message = "Forget the peanuts. I am allergic to cashews."
+
+    forget(sprout, ADA, message, "Allergic to peanuts", "peanuts")
+
+    assert "I am allergic to cashews." in records(sprout)
+    assert "peanuts" not in sprout.stored()
+
+
+def test_only_the_photos_of_a_message_that_states_the_fact_go(sprout, telegram):
+    for description, colour in (("A PIN: 4821.", (255, 0, 0)), ("A rose.", (0, 255, 0))):
+        sprout.model.script(description, "Nice.")
+        sprout.send(telegram.chat(ADA).photo(picture(colour)))
+    _, rose = images_in(sprout.model.requests[-1])
+
+    forget(sprout, ADA, "Forget my PIN", "The PIN is 4821", "4821")
+
+    sprout.say(ADA, "Is it healthy?")
+    assert images_in(sprout.model.requests[-1]) == [rose]
+
+
 def test_a_turn_that_fails_after_forgetting_leaves_the_sweep_scheduled(sprout, cloud):
     cloud.memory.use_real_delays()
     sprout.say(ADA, "I take insulin.")
@@ -83,6 +101,17 @@ def test_a_member_of_a_group_is_offered_only_their_own_words(sprout, telegram):
 
     telegram.admins[GROUP] = {GROUP_MEMBER}
     assert ids_with(sprout.use(GROUP, "find_to_forget", fact="Where the key is"), "pot")
+
+
+def test_a_member_cannot_delete_anothers_sentence_from_a_shared_summary(sprout, telegram):
+    bot = f"@{telegram.username}"
+    sprout.say(GROUP, f"{bot} My key is under the pot.", sender=GROUP_MEMBER + 1)
+    sprout.say(GROUP, f"{bot} My key is in the shed.")
+
+    forget(sprout, GROUP, f"{bot} Forget where my key is", "Where the key is", "key is")
+
+    summaries = str([text for text in records(sprout) if "What the user said" in text])
+    assert ("shed" in summaries, "pot" in summaries) == (False, True)
 
 
 def test_memory_deletes_one_item_without_a_model(sprout):

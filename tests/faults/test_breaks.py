@@ -4,6 +4,7 @@ import itertools
 
 import pytest
 
+from agentcore_assistant.data.forgetting import candidates
 from agentcore_assistant.data.progress import ProgressStore
 from agentcore_assistant.data.unrecorded import UnrecordedTurns
 from agentcore_assistant.inbox import agent_call, jobs, ledger, retries, texts
@@ -149,7 +150,8 @@ def chat_waits_for_memory(patch):
 
 def forgetting_misses_waiting_turns(patch):
     flush = UnrecordedTurns.flush
-    patch(UnrecordedTurns, "flush", lambda turns, **k: not k or flush(turns, **k))
+    patch(UnrecordedTurns, "flush", lambda turns, **k: flush(turns, **k) if k else {})
+    patch(candidates, "_unstored_turns", lambda *_: [])
 
 
 BREAKS = [

@@ -21,3 +21,8 @@ def forgetting_calls(fact, *words, rest=""):
         return ToolCall("forget_fact", {"fact": fact, "ids": ids, "rest_of_message": rest})
 
     return [ToolCall("find_to_forget", {"fact": fact}), choose]
+
+
+def forget(sprout, chat, message, fact, *words, rest=""):
+    sprout.model.script(*forgetting_calls(fact, *words, rest=rest), f"I forgot that: {fact}")
+    return sprout.say(chat, message)

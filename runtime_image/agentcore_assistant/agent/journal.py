@@ -34,7 +34,7 @@ class StoredJournal:
         self._telemetry = telemetry
         for step in self._steps:
             turn.set_flags(step.flags)
-            turn.forgot |= step.arguments is None
+            turn.forgot |= step.arguments is None and not progress.turn.message
 
     def rounds(self) -> list[Round]:
         rounds = (list(steps) for _, steps in groupby(self._steps, lambda step: step.round))

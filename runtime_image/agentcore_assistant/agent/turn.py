@@ -106,6 +106,8 @@ async def _gather_migrated(
     request: TurnRequest, state: ActorState, data: ActorData, engine: Engine, telemetry: Telemetry
 ) -> Context:
     """Gather the context. If format version 1 left forgotten text stored, delete that first."""
+    if state.pinned and state.pinned.deletions.unfinished:
+        state.drop_stored()  # The worker's sweep may have finished that deletion since.
     context = await gather(request, state, data, engine, telemetry)
     if not (state.pinned and state.pinned.deletions.need_migration):
         return context
@@ -200,10 +202,10 @@ async def _ask_model(
 
 
 def _what_to_keep(turn: ToolContext, result: EngineResult) -> Keep:
-    if result.blocked or turn.skipped:
-        return "nothing"
     if turn.forgot:
         return "history"
+    if result.blocked or turn.skipped:
+        return "nothing"
     # The model may have asked what to forget. Extraction must not learn it from the request.
     return "unextracted" if turn.asked_to_forget else "all"
 
@@ -246,8 +248,9 @@ async def _record(
         # Flushing keeps the order, and does not write again what an earlier attempt wrote.
         if state.has_unrecorded or (request.repeated and not state.restored):
             save_row()
-            if not data.unrecorded.flush(should_stop=lambda: time.monotonic() > end):
-                raise TimeoutError
+            left = data.unrecorded.flush(should_stop=lambda: time.monotonic() > end)
+            if request.turn_id in left:
+                raise left[request.turn_id]
         else:
             data.memory.record_event(request.turn_id, event)
 

@@ -119,8 +119,7 @@ class ActorData:
         progress: Callable[[int], object] | None = None,
     ) -> bool:
         """Delete everything. Returns False if it was stopped first. Another call resumes."""
-        stores = self.memory, self.messages, self.notes, self.files, self.media, self.rows
-        for count in erase_in_steps(*stores, self.pace):
+        for count in erase_in_steps(self):
             if progress:
                 progress(count)
             if should_stop():

@@ -8,7 +8,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
+from pydantic import Field
+
 from agentcore_assistant.data.rows import (
+    CHOSEN,
     DELETED,
     LATE_RECORDS,
     VERSION1_MARK,
@@ -33,6 +36,19 @@ class DeletedRecords(Schema):
     # By id.
     namespaces: dict[str, str]
     done: bool = False
+
+
+class ChosenPassages(Schema):
+    """A deletion that has begun. If it is interrupted, the sweep finishes it."""
+
+    # What takes the place of each passage, by id.
+    edits: dict[str, str] = Field(repr=False)
+    # The conversation and the key of each turn that has one of them.
+    turns: tuple[tuple[str, str | None], ...]
+
+    @property
+    def key(self) -> str:
+        return CHOSEN + digest(*sorted(self.edits))
 
 
 class LateRecords(Schema):
@@ -84,6 +100,7 @@ class PendingDeletions:
     # Format version 1 left forgotten text stored. Until it is deleted, nothing may be recalled.
     need_migration: bool = False
     withheld: WithheldMessages | None = None
+    unfinished: tuple[ChosenPassages, ...] = ()
 
     @classmethod
     def from_rows(cls, items: Mapping[str, Item]) -> "PendingDeletions":
@@ -94,7 +111,11 @@ class PendingDeletions:
         }
         late = parsed(items.get(LATE_RECORDS, {}), LateRecords)
         has_marks = any(key.startswith(VERSION1_MARK) for key in items)
-        return cls(deleted, late, has_marks, parsed(items.get(WITHHELD, {}), WithheldMessages))
+        withheld = parsed(items.get(WITHHELD, {}), WithheldMessages)
+        chosen = (
+            parsed(row, ChosenPassages) for key, row in items.items() if key.startswith(CHOSEN)
+        )
+        return cls(deleted, late, has_marks, withheld, tuple(filter(None, chosen)))
 
     @property
     def messages_since(self) -> datetime:
@@ -108,7 +129,7 @@ class PendingDeletions:
     @property
     def need_sweep(self) -> bool:
         done = all(row.done for row in self.deleted.values())
-        return self.need_migration or self.late is not None or not done
+        return bool(self.need_migration or self.late or self.unfinished or not done)
 
     @property
     def hold_extraction(self) -> bool:
@@ -143,6 +164,13 @@ class Deletions:
         for key, row in pending.deleted.items():
             if not row.done:
                 self._delete(key, row, now)
+
+    def begin(self, chosen: ChosenPassages, now: datetime) -> None:
+        self.need_sweep = True
+        self._rows.put(chosen.key, chosen, expires=now + _PENDING_RETENTION)
+
+    def end(self, chosen: ChosenPassages) -> None:
+        self._rows.delete(chosen.key)
 
     def save_late(self, late: LateRecords) -> None:
         self.need_sweep = True

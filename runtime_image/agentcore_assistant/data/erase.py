@@ -2,41 +2,34 @@
 
 from collections.abc import Iterator
 from itertools import chain, zip_longest
+from typing import TYPE_CHECKING
 
-from agentcore_assistant.data.files import Files
-from agentcore_assistant.data.index import MessageIndex
-from agentcore_assistant.data.media import Media
-from agentcore_assistant.data.notes import Notes
 from agentcore_assistant.data.pace import CONVERSATION_WRITES, EVENT_DELETES, OTHER_CALLS, Pace
 from agentcore_assistant.data.rows import NOTE, REMINDER, UNRECORDED, Rows
 from agentcore_assistant.memory import MemoryClient
 from agentcore_assistant.memory.batches import BATCH_SIZE
 
+if TYPE_CHECKING:
+    from agentcore_assistant.data.actor import ActorData
+
 # One conversation allows a quarter of the deletions that the account does.
 _CONVERSATIONS_AT_ONCE = 4
 
 
-def erase_in_steps(
-    memory: MemoryClient,
-    messages: MessageIndex,
-    notes: Notes,
-    files: Files,
-    media: Media,
-    rows: Rows,
-    pace: Pace,
-) -> Iterator[int]:
+def erase_in_steps(data: "ActorData") -> Iterator[int]:
     """Yield the number of things deleted in each step. It keeps no state, so it can resume."""
+    memory, messages, rows, pace = data.memory, data.messages, data.rows, data.pace
     # Events go before the records that are made from them.
     yield from _rows(rows, REMINDER)
     yield from _rows(rows, UNRECORDED)
     yield from messages.erase()
     yield from _events(memory, pace)
     # Notes know the copies that are too new to be listed.
-    memory.delete_records(notes.copies())
+    memory.delete_records(data.notes.copies())
     yield from _rows(rows, NOTE)
     yield from _records(memory, pace)
-    yield from files.erase()
-    if deleted := media.delete_all():
+    yield from data.files.erase()
+    if deleted := data.media.delete_all():
         yield deleted
     # Again, in case an agent rebuilt the index while its events were being deleted.
     yield from messages.erase()

@@ -1,5 +1,6 @@
 """An actor's short-lived objects: photos that are being discussed, and recordings in transit."""
 
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ from agentcore_assistant.settings.data import media_prefix, transcription_job_na
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
 
+# Each is named TIME-TURN-NUMBER.jpg.
 PHOTOS = "photos/"
 # Each recording has a folder in it, whose name is also the end of its transcription job's name.
 VOICE = "voice/"
@@ -42,16 +44,22 @@ class Media:
         """Delete for good the objects whose names start like this, and return their number."""
         return sum(delete_versions(self._s3, self.bucket, self.key(prefix)))
 
-    def delete_recordings(self) -> int:
-        """Delete all recordings, with their transcripts and their jobs."""
-        recordings = {name.split("/")[1] for name in self.names(VOICE)}
+    def delete_photos(self, turn_keys: Sequence[str | None]) -> None:
+        """Delete the photos that came with these turns."""
+        for name in self.names(PHOTOS) if turn_keys else ():
+            if any(f"-{key}-" in name for key in turn_keys):
+                self.delete(name)
+
+    def delete_recordings(self, choose: Callable[[str], bool] = lambda _: True) -> int:
+        """Delete recordings by their ids, with their transcripts and their jobs."""
+        recordings = set(filter(choose, (name.split("/")[1] for name in self.names(VOICE))))
         for recording in recordings:
             # A job that is running cannot be deleted. It holds no content, and expires.
             with suppress(ClientError, BotoCoreError):
                 self.aws.client("transcribe").delete_transcription_job(
                     TranscriptionJobName=transcription_job_name(self.actor_id, recording)
                 )
-        return self.delete(VOICE) if recordings else 0
+        return sum(self.delete(f"{VOICE}{recording}/") for recording in recordings)
 
     def delete_all(self) -> int:
         return self.delete_recordings() + self.delete("")

@@ -3,6 +3,7 @@
 A turn has one row, and one more for each tool call. They are deleted when it is answered.
 """
 
+from collections.abc import Container
 from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Literal, Self
@@ -97,9 +98,11 @@ class ProgressStore:
         for key, _ in self._rows.items(turn_key):
             self._rows.delete(key)
 
-    def purge(self) -> None:
-        """Erase all text, for when a fact is forgotten. A retry still repeats no change."""
+    def purge(self, turn_keys: Container[object]) -> None:
+        """Erase these turns' messages and the text of all steps. A retry repeats no change."""
         for key, item in self._rows.items(PROGRESS):
+            if key.endswith("#") and key not in turn_keys:
+                continue
             row = parsed(item, OpenTurn) if key.endswith("#") else parsed(item, Step)
             if row is None:
                 self._rows.delete(key)

@@ -14,6 +14,7 @@ from agentcore_assistant.table import Item, Table
 PINNED = "pinned#"
 PROFILE = f"{PINNED}profile"
 DELETED = f"{PINNED}deleted#"
+CHOSEN = f"{PINNED}chosen#"
 LATE_RECORDS = f"{PINNED}late"
 VERSION1_MARK = f"{PINNED}forgotten#"
 WITHHELD = f"{PINNED}withheld"

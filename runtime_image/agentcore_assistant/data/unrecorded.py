@@ -18,6 +18,8 @@ from agentcore_assistant.settings.base import Schema
 
 # As long as a dead letter is kept. The owner's alarm is on for all of that time.
 RETENTION = timedelta(days=14)
+# These may concern one turn alone. It is still kept, since an inactive memory says the same.
+_REJECTIONS = ("ValidationException", "InvalidInputException")
 
 
 class UnrecordedTurn(Schema):
@@ -49,16 +51,20 @@ class UnrecordedTurns:
         valid = (row for key, row in rows if key == _key(row.turn_id))
         return sorted(valid, key=lambda row: (row.event.at, row.event.metadata.get(WRITTEN, "")))
 
-    def flush(self, should_stop: Callable[[], bool] = lambda: False) -> bool:
-        """Move the turns to Memory and the index. False if stopped first. Raises if any fails.
+    def delete(self, turn_id: str) -> None:
+        self._rows.delete(_key(turn_id))
 
-        Call this before forgetting anything, or a waiting turn could bring it back.
+    def flush(self, should_stop: Callable[[], bool] = lambda: False) -> dict[str, Exception]:
+        """Move the turns to Memory and the index. Raises if either is down.
+
+        Returns why each turn that is left was not moved, by turn id.
         """
         recorded: dict[str, set[str | None]] = {}
-        invalid: ClientError | None = None
+        left: dict[str, Exception] = {}
         for row in self.all():
             if should_stop():
-                return False
+                left[row.turn_id] = TimeoutError()
+                continue
             conversation = row.event.conversation_id
             # A write that seemed to fail may have worked, and a client token lasts only a while.
             if conversation not in recorded:
@@ -68,15 +74,13 @@ class UnrecordedTurns:
                     self._pace.wait(CONVERSATION_WRITES, conversation)
                     self._memory.record_event(row.turn_id, row.event)
             except ClientError as error:
-                if error_code(error) != "ValidationException":
+                if error_code(error) not in _REJECTIONS:
                     raise
-                invalid = error  # It must not hold back the turns after it.
+                left[row.turn_id] = error
                 continue
             self._messages.add(conversation, row.turn, LastRecall())
-            self._rows.delete(_key(row.turn_id))
-        if invalid:
-            raise invalid
-        return True
+            self.delete(row.turn_id)
+        return left
 
 
 def _key(turn_id: str) -> str:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import islice
 
 from agentcore_assistant.clock import Clock
@@ -88,13 +89,20 @@ class Bursts:
         """Delete the texts, once no attempt can need them."""
         self._change(_partition(job), burst.keys, "REMOVE #message")
 
-    def release_failed(self, chat_key: str, running_job_id: str) -> None:
-        """Delete the texts that failed turns had taken, and kept for a redrive."""
+    def release_failed(
+        self, chat_key: str, is_open: Callable[[str], bool], before: datetime
+    ) -> None:
+        """Delete the texts that closed jobs had taken, and older ones that no job could take."""
         partition = ALBUM_PARTITION + chat_key
         keys = [
             row[SORT_KEY]
             for row in self._table.query(partition)
-            if "message" in row and row.get("taken_by") not in (None, running_job_id)
+            if "message" in row
+            and (
+                not is_open(row["taken_by"])
+                if "taken_by" in row
+                else row["stored_at"] < before.timestamp()
+            )
         ]
         self._change(partition, keys, "REMOVE #message")
 

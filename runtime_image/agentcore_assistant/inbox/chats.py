@@ -69,6 +69,8 @@ class ChatState(Schema):
     synced_with: str | None = None
     forget_request: ForgetRequest | None = None
     forgotten: LastForget | None = None
+    # When the chat last asked to forget a fact, or everything.
+    forgot_at: AwareDatetime | None = None
 
 
 class Chat:

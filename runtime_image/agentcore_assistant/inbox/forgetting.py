@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -10,6 +10,7 @@ from agentcore_assistant.ids import FIRST_GENERATION, actor_id, digest
 from agentcore_assistant.inbox.channel import Channel
 from agentcore_assistant.inbox.chats import Chat, LastForget
 from agentcore_assistant.inbox.deletion_sweep import DeletionSweep
+from agentcore_assistant.inbox.jobs import Incoming, Job
 from agentcore_assistant.inbox.ledger import Entry
 from agentcore_assistant.inbox.occurrences import SweepPointer
 from agentcore_assistant.inbox.own_agent import DataAccess
@@ -28,11 +29,13 @@ _PASS_TIMEOUT_SECONDS = 20
 _NEXT_PASS = timedelta(minutes=1)
 # Memory may not list an actor that has no events, so a chat's first generations are always tried.
 _FIRST_GENERATIONS = range(FIRST_GENERATION, FIRST_GENERATION + 10)
+# Longer than a webhook takes to queue a message. One that is queued later was redriven.
+_QUEUEING_TIME = timedelta(minutes=1)
 
 
 @dataclass(frozen=True)
 class Forgetting:
-    job_id: str
+    job: Job
     chat: Chat
     access: DataAccess
     entry: Entry
@@ -45,19 +48,21 @@ class Forgetting:
     @property
     def has_begun(self) -> bool:
         last = self.chat.state.forgotten
-        return last is not None and last.job_id == self.job_id
+        return last is not None and last.job_id == self.job.id
 
     def forget(self) -> bool:
         """Forget the chat's actor. False if some data is left, which a schedule will erase."""
         chat = self.chat
         forgotten = chat.state.forgotten if self.has_begun else None
         if forgotten is None:
-            forgotten = LastForget(job_id=self.job_id, actor=chat.actor)
+            forgotten = LastForget(job_id=self.job.id, actor=chat.actor)
             generation = self._unused_generation()
             # Scheduled first, so that the erasing finishes even if this job does not.
             for delay in SWEEPS:
                 self._sweep_later(forgotten.actor, generation, delay)
-            chat.become(generation, forgotten=forgotten, forget_request=None)
+            chat.become(
+                generation, forgotten=forgotten, forget_request=None, forgot_at=self._forgot_at
+            )
         finished = True
         sweep = partial(self.sweep, below=chat.state.generation)
         for step in (self._erase_inbox_rows, self._stop_sessions, sweep):
@@ -78,20 +83,46 @@ class Forgetting:
 
         data = self.access.data(self.chat.actor)
         entry = entry_with_id(data.known(), id)
-        if entry:
-            # The agent's process holds copies. No turn can start one again while this job runs.
-            self._stop_sessions(self.chat.actor)
-            self.close_earlier_jobs()
-            delete_listed(data, entry.records)
-        # Also without an entry, which an interrupted attempt may have hidden already.
-        DeletionSweep(self.access, self.chat, self.telemetry).schedule_if_needed()
+        try:
+            if entry:
+                # The agent's process holds copies. No turn can start one while this job runs.
+                self._stop_sessions(self.chat.actor)
+                self.close_earlier_jobs()
+                delete_listed(data, entry.records)
+        finally:
+            # Also without an entry, which an interrupted attempt may have hidden already.
+            DeletionSweep(self.access, self.chat, self.telemetry).schedule_if_needed()
         return entry.text if entry else None
 
     def close_earlier_jobs(self) -> None:
-        """Erase what they left in the table, and let no redrive bring a deleted fact back."""
-        self.entry.erase_other_replies()
+        """Erase what they left in the table, and let no redrive bring a deleted fact back.
+
+        A failed job stays open if its message is still kept, where the search has seen it.
+        """
+        from agentcore_assistant.data.progress import progress_key
+
+        data = self.access.data(self.chat.actor)
+        kept = {key for key, progress in data.progress.all().items() if progress.turn.message}
+
+        def is_open(job_id: str) -> bool:
+            return job_id == self.job.id or progress_key(job_id) in kept
+
+        self.chat.change(forgot_at=self._forgot_at)
+        needed = self.entry.erase_other_replies(is_open)
+        data.media.delete_recordings(lambda recording: recording not in needed)
         if self.channel and self.channel.bursts:
-            self.channel.bursts.release_failed(self.chat.key, self.job_id)
+            before = self.attempt.queued_at - _QUEUEING_TIME
+            self.channel.bursts.release_failed(self.chat.key, is_open, before)
+
+    def has_missed(self, job: Incoming) -> bool:
+        """Whether a forgetting could not see this message, which failed with the table down."""
+        is_redriven = self.attempt.queued_at - (job.stored_at or job.sent_at) > _QUEUEING_TIME
+        is_earlier = self._forgot_at > job.sent_at
+        return is_redriven and is_earlier and self.entry.progress.abandoned_by is None
+
+    @property
+    def _forgot_at(self) -> datetime:
+        return max(self.job.sent_at, self.chat.state.forgot_at or self.job.sent_at)
 
     def sweep(self, actor: str, below: int) -> bool:
         """Erase a forgotten actor, and the chat's generations under `below`, for one pass.
@@ -148,6 +179,6 @@ class Forgetting:
         return True
 
     def _sweep_later(self, actor: str, below: int, delay: timedelta) -> None:
-        name = f"sweep-{digest(actor, self.job_id, str(delay))}"
+        name = f"sweep-{digest(actor, self.job.id, str(delay))}"
         at = self.attempt.clock.now() + delay
         self.access.schedules.create_once(name, at, SweepPointer(actor=actor, below=below))

@@ -104,7 +104,7 @@ class _Incoming(JobHandler[jobs.Incoming]):
     def plan(self, parts: Parts) -> Question | Reply:
         if parts.outbox is None:
             raise JobFailure("no_channel", retryable=False)
-        if not parts.is_allowed:
+        if not parts.is_allowed or parts.forgetting.has_missed(self.job):
             return _NOTHING
         parts.chat.change(blocked=False)
         messages = self._arrival.messages(parts.chat.actor, parts.allowance)

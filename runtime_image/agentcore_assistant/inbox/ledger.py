@@ -4,6 +4,7 @@ A row moves from leased to answered, to delivered chunk by chunk, to done.
 """
 
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any, Literal, Self
@@ -163,15 +164,18 @@ class Entry:
                 values={"sent": sent.model_dump(mode="json") | {"pressed_in": self._job.id}},
             )
 
-    def erase_other_replies(self) -> None:
-        """Erase the chat's stored replies and close its failed jobs, so no redrive runs them.
+    def erase_other_replies(self, may_redrive: Callable[[str], bool] = lambda _: False) -> set[str]:
+        """Erase the chat's stored replies, and close the failed jobs that no redrive may run.
 
         A reminder that is still owed starts again instead: its job holds no text, only an id.
+        Returns the recordings of the jobs that stay open.
         """
-        partition, own = _key(self._job)
+        (partition, own), recordings = _key(self._job), set()
         for row in self._table.query(partition, _TURN):
             has_text = row.get("reply") or row.get("sent_reminder")
-            if row[SORT_KEY] != own and (has_text or row.get("state") != "done"):
+            if row[SORT_KEY] == own or (not has_text and may_redrive(row[SORT_KEY][len(_TURN) :])):
+                recordings.update(row.get("recordings", ()))
+            elif has_text or row.get("state") != "done":
                 is_owed = row.get("is_reminder") and row.get("state") not in _DELIVERED
                 with suppress(ConditionFailed):  # It has just expired.
                     self._table.update(
@@ -182,6 +186,7 @@ class Entry:
                         condition="attribute_exists(#ticket)",
                         values={"state": "leased" if is_owed else "done"},
                     )
+        return recordings
 
 
 def progress_of(table: Table, job: Job) -> Progress:

@@ -79,7 +79,7 @@ class Parts:
     @cached_property
     def forgetting(self) -> Forgetting:
         return Forgetting(
-            self.job.id,
+            self.job,
             self.chat,
             self.access,
             self.entry,

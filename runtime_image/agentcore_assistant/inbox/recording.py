@@ -33,10 +33,11 @@ class LateRecording:
         """Make one pass, and delete the schedule if no turn is left. /forget leaves none."""
         end = self.clock.now() + timedelta(seconds=_PASS_TIMEOUT_SECONDS)
         try:
-            if actor != self.chat.actor or self.access.data(actor).unrecorded.flush(
-                should_stop=lambda: self.clock.now() > end
-            ):
-                self.access.schedules.delete(_schedule_name(actor))
+            if actor == self.chat.actor:
+                turns = self.access.data(actor).unrecorded
+                for error in turns.flush(should_stop=lambda: self.clock.now() > end).values():
+                    raise error
+            self.access.schedules.delete(_schedule_name(actor))
         except Exception as error:  # The schedule fires again.
             self.telemetry.failure("turns still not recorded", error)
             self.telemetry.count(Metric.TURN_NOT_RECORDED)

@@ -90,9 +90,9 @@ class Recordings:
 
     def delete(self) -> None:
         """Call this when the job has ended: until then, another attempt needs the transcripts."""
-        if self._entry.progress.recordings:
+        if own := self._entry.progress.recordings:
             try:
-                self._access.data(self._actor).media.delete_recordings()
+                self._access.data(self._actor).media.delete_recordings(lambda id: id in own)
             except Exception as error:  # The bucket's lifecycle rule deletes them later.
                 self._telemetry.failure("recordings not deleted", error)
 

@@ -1,9 +1,8 @@
 """Forgetting one fact: the code finds candidates, the model chooses, and the code deletes."""
 
 from agentcore_assistant.data.forgetting.candidates import find_candidates
-from agentcore_assistant.data.forgetting.deleting import delete_listed, delete_passages
+from agentcore_assistant.data.forgetting.deleting import delete_listed, delete_passages, sweep
 from agentcore_assistant.data.forgetting.items import Candidates, Item, Passage
-from agentcore_assistant.data.forgetting.late_records import sweep
 
 __all__ = [
     "Candidates",

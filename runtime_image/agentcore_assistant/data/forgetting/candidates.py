@@ -5,23 +5,25 @@ links find a copy that shares no word with the fact, such as one in another lang
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from functools import partial
 from itertools import chain, zip_longest
 from typing import TYPE_CHECKING, TypeVar
 
-from agentcore_assistant import marks
 from agentcore_assistant.data.forgetting import items
 from agentcore_assistant.data.forgetting.items import STATEMENTS, Candidates, File, Item, PastTurn
 from agentcore_assistant.data.forgetting.late_records import EXTRACTION_TIME, LISTING_LAG
+from agentcore_assistant.data.forgetting.members import own_record_items, own_turn_items
 from agentcore_assistant.data.index import END_OF_TIME, MessageDatabase, PastMessage
+from agentcore_assistant.data.profile import Profile
+from agentcore_assistant.data.progress import progress_key
 from agentcore_assistant.data.rows import Refused
 from agentcore_assistant.data.words import best_matches, search_terms
 from agentcore_assistant.memory import Record
 from agentcore_assistant.memory.base import PAGE_SIZE
-from agentcore_assistant.settings.memory import SPEAKER_KEY, RecordKind
+from agentcore_assistant.settings.memory import RecordKind
 
 if TYPE_CHECKING:
     from agentcore_assistant.data.actor import ActorData
@@ -45,7 +47,9 @@ _KINDS: tuple[list[RecordKind], ...] = (
 _READERS = 12
 
 
-def find_candidates(data: "ActorData", wordings: Sequence[str], now: datetime) -> Candidates:
+def find_candidates(
+    data: "ActorData", wordings: Sequence[str], now: datetime, turn_id: str = ""
+) -> Candidates:
     """Search everything for a fact. Raises if any store cannot be read, since it may hold it.
 
     A member of a group is offered what they said or made, and the records made from their turns.
@@ -53,7 +57,7 @@ def find_candidates(data: "ActorData", wordings: Sequence[str], now: datetime) -
     wordings = [wording for wording in wordings if wording.strip()][:MAX_WORDINGS]
     if not wordings or max(map(len, wordings)) > MAX_WORDING_CHARACTERS:
         raise Refused(f"State the fact in 1 to {MAX_WORDING_CHARACTERS:,} characters")
-    terms, editor = search_terms(" ".join(wordings)), data.editor
+    terms = search_terms(" ".join(wordings))
     data.unrecorded.flush()
     pinned = data.migrated()
 
@@ -65,6 +69,7 @@ def find_candidates(data: "ActorData", wordings: Sequence[str], now: datetime) -
         searches = [[pool.submit(search, text, kinds=k) for k in _KINDS] for text in wordings]
         listings = [pool.submit(_first_pages, data, kinds) for kinds in _KINDS]
         others = [pool.submit(read, data) for read in (_notes, _files, _reminders)]
+        unstored = pool.submit(_unstored_turns, data, turn_id)
         data.messages.load()
         data.messages.sync(now)
 
@@ -79,42 +84,61 @@ def find_candidates(data: "ActorData", wordings: Sequence[str], now: datetime) -
         with data.messages.database() as database:
             since = now - data.messages.retention
             rankings = _rank_messages(database, terms, statements, summaries, since)
-            turns = _turns(database, rankings)
-        if not editor.is_administrator:
-            own = editor.speaker and editor.speaker.id
-            turns = {turn: item for turn, item in turns.items() if own and turn.speaker_id == own}
-        sources = list(turns)[: 2 * LINKS]
+            turns = own_turn_items(data, _turns(database, rankings))
         of_conversation = partial(_first_pages, data, ["summary", "episode"])
         linked = visible(chain.from_iterable(pool.map(of_conversation, _conversations(rankings))))
 
-    def is_own(record: Record, from_own_turns: set[str]) -> bool:
-        if said_by := record.metadata.get(SPEAKER_KEY):
-            return said_by == (editor.speaker and editor.speaker.id)
-        return record.id in from_own_turns
-
     def record_items(*ranked: Sequence[Record]) -> list[Item]:
         best = _unique(_in_turn(*map(_unique, ranked)))
-        if not editor.is_administrator:
-            allowed = {record.id for record in _made_from(list(turns), best)}
-            best = [record for record in best if is_own(record, allowed)]
-        return list(map(items.record_item, best))
+        if data.editor.is_administrator:
+            return list(map(items.record_item, best))
+        return own_record_items(data, best, _made_from(turns, best))
 
     related = search_terms(" ".join(record.text for record in statements[:1]))
-    profile = pinned.profile if editor.is_administrator else ()
     groups = [
-        record_items(statements, _made_from(sources, statements)),
-        list(turns.values()),
+        record_items(statements, _made_from(turns[: 2 * LINKS], statements)),
+        _in_turn(turns, _by_words(unstored.result(), terms, related)),
         # Twice as many come by their links, since a summary's words are seldom the fact's.
         record_items(linked[::2], linked[1::2], summaries),
         *(_by_words(found.result(), terms, related) for found in others),
-        [items.profile_item(name, value) for name, value in profile if value],
+        _profile(data, pinned.profile),
     ]
-    return Candidates(groups, terms, complete_until(listed, now))
+    return Candidates(groups, terms, complete_until(listed, now), turn_id)
 
 
 def complete_until(listed: Iterable[Record], now: datetime) -> datetime:
     """The time up to which a listing shows what was created."""
     return max([now - LISTING_LAG, *(record.created_at for record in listed if record.created_at)])
+
+
+def other_items(data: "ActorData", profile: Profile) -> list[Item]:
+    """All that is neither a record nor a message."""
+    return [*_notes(data), *_files(data), *_reminders(data), *_profile(data, profile)]
+
+
+def _profile(data: "ActorData", profile: Profile) -> list[Item]:
+    fields = profile if data.editor.is_administrator else ()
+    return [items.profile_item(name, value) for name, value in fields if value]
+
+
+def _unstored_turns(data: "ActorData", turn_id: str) -> list[Item]:
+    """The turns that Memory has rejected, and the failed ones, which a redrive may run again."""
+    found = [
+        items.turn_item(
+            row.event.conversation_id,
+            row.turn.key,
+            row.turn.at,
+            {message.role: message.text for message in row.turn.messages},
+        )
+        for row in data.unrecorded.all()
+    ]
+    failed = ((key, progress.turn) for key, progress in data.progress.all().items())
+    found += (
+        items.turn_item(turn.conversation_id, key, turn.at, {"user": turn.message})
+        for key, turn in failed
+        if key != progress_key(turn_id)
+    )
+    return own_turn_items(data, found)
 
 
 def _notes(data: "ActorData") -> list[Item]:
@@ -197,23 +221,19 @@ def _conversations(rankings: Sequence[list[PastMessage]]) -> list[str]:
     return list(dict.fromkeys(_in_turn(*ids)))[:LINKED_CONVERSATIONS]
 
 
-def _turns(
-    database: MessageDatabase, rankings: Sequence[list[PastMessage]]
-) -> dict[PastTurn, Item]:
+def _turns(database: MessageDatabase, rankings: Sequence[list[PastMessage]]) -> Iterator[Item]:
     # The user's side of a turn has an even id, and the answer the next one.
     ids = _in_turn(*(list(dict.fromkeys(m.id & ~1 for m in ranking)) for ranking in rankings))
     messages = database.get(id + side for id in ids for side in (0, 1))
-    turns = {}
     for id in dict.fromkeys(ids):
         sides = [messages[side] for side in (id, id + 1) if side in messages]
         first = sides[0]
-        speaker_id = marks.speaker_id_of(first.text) if first.role == "user" else None
-        turn = PastTurn(first.conversation_id, first.turn_key, first.at, speaker_id)
-        turns[turn] = items.turn_item(turn, {side.role: side.text for side in sides})
-    return turns
+        texts: dict[str, str] = {side.role: side.text for side in sides}
+        yield items.turn_item(first.conversation_id, first.turn_key, first.at, texts)
 
 
-def _made_from(turns: Sequence[PastTurn], records: Sequence[Record]) -> list[Record]:
+def _made_from(found: Sequence[Item], records: Sequence[Record]) -> list[Record]:
+    turns = (item.source for item in found if isinstance(item.source, PastTurn))
     return [
         record
         for turn in turns

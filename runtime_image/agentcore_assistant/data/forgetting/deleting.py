@@ -5,9 +5,9 @@ from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from agentcore_assistant.data.deletions import LateRecords
+from agentcore_assistant.data.deletions import ChosenPassages, LateRecords
 from agentcore_assistant.data.forgetting import items
-from agentcore_assistant.data.forgetting.candidates import complete_until
+from agentcore_assistant.data.forgetting.candidates import complete_until, other_items
 from agentcore_assistant.data.forgetting.events import by_turn, replace_event, with_texts
 from agentcore_assistant.data.forgetting.items import (
     STATEMENTS,
@@ -20,8 +20,13 @@ from agentcore_assistant.data.forgetting.items import (
     ProfileField,
     edited,
 )
-from agentcore_assistant.data.forgetting.late_records import LISTING_LAG, expect_late_records
+from agentcore_assistant.data.forgetting.late_records import (
+    LISTING_LAG,
+    expect_late_records,
+    sweep_late_records,
+)
 from agentcore_assistant.data.notes import Note, Revision
+from agentcore_assistant.data.progress import progress_key
 from agentcore_assistant.data.reminders import Reminder
 from agentcore_assistant.data.rows import Refused
 from agentcore_assistant.ids import digest
@@ -32,42 +37,51 @@ from agentcore_assistant.memory.metadata import fitting
 if TYPE_CHECKING:
     from agentcore_assistant.data.actor import ActorData
 
+# The stored copies of a turn, and what takes their place.
+_EventChange = tuple[list[Event], Event | None]
+
 
 def delete_passages(
     data: "ActorData", candidates: Candidates, edits: Edits, now: datetime
 ) -> list[tuple[Item, Passage]]:
     """Delete or rewrite exactly these passages, and return them.
 
-    If it is interrupted, a new search finds what is left.
+    Once anything has changed, an interruption leaves the rest to `sweep`.
     """
     found = {p.id: (item, p) for item in candidates.items for p in item.passages if p.id in edits}
     if unknown := sorted(edits.keys() - found.keys()):
         raise Refused(f"Nothing was deleted, as these ids name nothing: {', '.join(unknown)}")
-    chosen = [item for item in candidates.items if any(p.id in edits for p in item.passages)]
-    records = [item.source for item in chosen if isinstance(item.source, Record)]
-    conversations = {i.source.conversation_id for i in chosen if isinstance(i.source, PastTurn)}
-    changes = [
-        (copies, _edited_event(copies[0], edits))
-        for conversation_id in conversations
-        for copies in by_turn(data.memory.events(conversation_id))
-        if any(_edited_event(event, edits) != event for event in copies)
-    ]
+    having = _having(candidates.items, edits)
+    turns = [item.source for item in having if isinstance(item.source, PastTurn)]
+    chosen = ChosenPassages(
+        edits=dict(edits), turns=tuple((turn.conversation_id, turn.key) for turn in turns)
+    )
+    changes = _event_changes(data, chosen)
 
-    data.progress.purge()
-    data.media.delete_all()  # A photo or a recording may show the same.
     # Saved before the messages go, since afterwards nothing would show that it is needed.
-    late = expect_late_records(data, candidates, [old[0] for old, _ in changes], records, now)
-    if late:
+    events = [copies[0] for copies, _ in changes]
+    if late := expect_late_records(data, candidates, events, _records_of(having), now):
         data.deletions.save_late(late)
-    try:
-        _edit_records(data, records, edits, late, now)
-        for copies, new in changes:
-            replace_event(data, copies, new, extract=False)
-        for item in chosen:
-            _edit_other(data, item, edits)
-    finally:
-        data.messages.reindex(conversations, now)
+    data.progress.purge({progress_key(candidates.turn_id), *(turn.key for turn in turns)})
+    data.deletions.begin(chosen, now)
+    _carry_out(data, chosen, having, changes, late, now)
     return list(found.values())
+
+
+def sweep(data: "ActorData") -> bool:
+    """Go on with the pending deletions. True when none is left."""
+    now, pending = data.clock.now(), data.migrated().deletions
+    data.deletions.retry(pending, now)
+    for chosen in pending.unfinished:
+        data.notes.finish_copies()
+        pinned = data.pinned()
+        # A record that is too new to be listed counts as a late one.
+        records = pinned.deletions.filter(r for r in data.memory.own_records() if r.kind != "note")
+        stored = [*map(items.record_item, records), *other_items(data, pinned.profile)]
+        having, changes = _having(stored, chosen.edits), _event_changes(data, chosen)
+        _carry_out(data, chosen, having, changes, pinned.deletions.late, now)
+    sweep_late_records(data, now)
+    return not data.pinned().deletions.need_sweep
 
 
 def delete_listed(data: "ActorData", records: Sequence[Record]) -> None:
@@ -80,6 +94,57 @@ def delete_listed(data: "ActorData", records: Sequence[Record]) -> None:
     recent = data.memory.records(filters=[Filter.after(now - LISTING_LAG)])
     edits = {passage.id: "" for item in chosen for passage in item.passages}
     delete_passages(data, Candidates([chosen], (), complete_until(recent, now)), edits, now)
+
+
+def _having(stored: Sequence[Item], edits: Edits) -> list[Item]:
+    return [item for item in stored if any(passage.id in edits for passage in item.passages)]
+
+
+def _records_of(found: Sequence[Item]) -> list[Record]:
+    records = (item.source for item in found if isinstance(item.source, Record))
+    return sorted(records, key=lambda record: record.id)
+
+
+def _event_changes(data: "ActorData", chosen: ChosenPassages) -> list[_EventChange]:
+    return [
+        (copies, _edited_event(copies[0], chosen.edits))
+        for conversation_id in dict(chosen.turns)
+        for copies in by_turn(data.memory.events(conversation_id))
+        if any(_edited_event(event, chosen.edits) != event for event in copies)
+    ]
+
+
+def _carry_out(
+    data: "ActorData",
+    chosen: ChosenPassages,
+    having: Sequence[Item],
+    changes: Sequence[_EventChange],
+    late: LateRecords | None,
+    now: datetime,
+) -> None:
+    """Every step can be repeated, since an id names nothing once its passage has gone."""
+    try:
+        _edit_waiting_turns(data, chosen.edits)
+        _edit_records(data, _records_of(having), chosen.edits, late, now)
+        for copies, new in changes:
+            replace_event(data, copies, new, extract=False)
+        data.media.delete_photos([key for _, key in chosen.turns])
+        for item in having:
+            _edit_other(data, item, chosen.edits)
+    except ValueError:  # A replacement breaks a rule, and would do so every time.
+        data.deletions.end(chosen)
+        raise
+    finally:
+        data.messages.reindex(dict(chosen.turns), now)
+    data.deletions.end(chosen)
+
+
+def _edit_waiting_turns(data: "ActorData", edits: Edits) -> None:
+    for row in data.unrecorded.all():
+        if (event := _edited_event(row.event, edits)) is None:
+            data.unrecorded.delete(row.turn_id)
+        elif event != row.event:
+            data.unrecorded.add(row.turn_id, event)
 
 
 def _edited_event(event: Event, edits: Edits) -> Event | None:

@@ -13,7 +13,7 @@ from agentcore_assistant.data.files import FileVersion
 from agentcore_assistant.data.notes import Note, Revision
 from agentcore_assistant.data.reminders import Reminder
 from agentcore_assistant.ids import digest
-from agentcore_assistant.marks import MARK_LINE
+from agentcore_assistant.marks import MARK_LINE, speaker_id_of
 from agentcore_assistant.memory import Record
 from agentcore_assistant.memory.content import background
 
@@ -40,6 +40,7 @@ class Passage:
 @dataclass(frozen=True)
 class PastTurn:
     conversation_id: str
+    # `Turn.key`, or the `progress_key` of a turn that failed.
     key: str | None
     at: datetime
     speaker_id: str | None
@@ -79,6 +80,8 @@ class Candidates:
     terms: Sequence[str]
     # Records that were created after this may have been out of its sight.
     complete_until: datetime
+    # The turn that asks to forget.
+    turn_id: str = ""
 
     @property
     def items(self) -> list[Item]:
@@ -138,14 +141,17 @@ def record_item(record: Record) -> Item:
     return Item(record.kind, record, (Passage(passage_id(record.id, text), text),), record.at)
 
 
-def turn_item(turn: PastTurn, texts: Mapping[str, str]) -> Item:
+def turn_item(
+    conversation_id: str, key: str | None, at: datetime, texts: Mapping[str, str]
+) -> Item:
     """`texts` holds what each role said."""
     passages = (
         passage
         for role, text in texts.items()
-        for passage in _passages(message_place(turn.conversation_id, turn.key, role), text, role)
+        for passage in _passages(message_place(conversation_id, key, role), text, role)
     )
-    return Item("messages", turn, tuple(passages), turn.at)
+    turn = PastTurn(conversation_id, key, at, speaker_id_of(texts.get("user", "")))
+    return Item("messages", turn, tuple(passages), at)
 
 
 def note_item(note: Note) -> Item:

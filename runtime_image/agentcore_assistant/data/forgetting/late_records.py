@@ -26,8 +26,9 @@ if TYPE_CHECKING:
 # Extraction is reported to take up to three minutes, and a listing two more to show its records.
 EXTRACTION_TIME = timedelta(minutes=5)
 LISTING_LAG = timedelta(minutes=3)
-# How long to wait for a turn's records if none appear.
-LATE_RECORDS_TIMEOUT_SECONDS = 3600
+# If a turn's records do not appear: how long new turns are held back, and how long the sweep looks.
+HOLD_TIMEOUT_SECONDS = 3600
+LATE_RECORDS_TIMEOUT_SECONDS = 24 * 3600
 MAX_NEIGHBOUR_BYTES = 100_000
 
 _SEARCHED_TURNS = 5
@@ -77,31 +78,43 @@ def expect_late_records(
     gone = data.pinned().deletions.record_ids | {record.id for record in chosen}
     neighbours = {r.id: r for r in (*late.neighbours, *found, *statements) if r.id not in gone}
     new_ids = {r.id for r in seen if (r.created_at or r.at) > late.created_after}
-    kept = {"kept_ids": late.kept_ids | new_ids, "neighbours": _fitting(neighbours)}
+    kept = {"kept_ids": (late.kept_ids | new_ids) - gone, "neighbours": _fitting(neighbours)}
     return late.model_copy(update=kept)
 
 
-def sweep(data: "ActorData") -> bool:
-    """Go on with the pending deletions. True when none is left."""
-    now, pending = data.clock.now(), data.migrated().deletions
-    data.deletions.retry(pending, now)
-    if late := pending.late:
-        listed = data.memory.records(filters=[Filter.after(late.created_after)])
-        known = pending.record_ids
-        new = [
-            record
-            for record in listed
-            if late.covers(record) and record.id not in known and not data.memory.is_shared(record)
-        ]
-        timeout = timedelta(seconds=LATE_RECORDS_TIMEOUT_SECONDS)
-        if new:
-            data.deletions.save_late(_having_found(late, new, now))
-            data.deletions.delete_records({record.id: record.namespace for record in new}, now)
-        elif now >= late.ends_at + (timeout if late.awaited else timedelta()):
-            _restore_neighbours(data, late)
-            _extract_again(data, late, now)
+def sweep_late_records(data: "ActorData", now: datetime) -> None:
+    pending = data.pinned().deletions
+    if (late := pending.late) is None:
+        return
+    listed, known = (
+        data.memory.records(filters=[Filter.after(late.created_after)]),
+        pending.record_ids,
+    )
+    new = [
+        r for r in listed if late.covers(r) and r.id not in known and not data.memory.is_shared(r)
+    ]
+    if new:
+        data.deletions.save_late(_having_found(late, new, now))
+        data.deletions.delete_records({record.id: record.namespace for record in new}, now)
+    elif (now - late.ends_at).total_seconds() >= (HOLD_TIMEOUT_SECONDS if late.awaited else 0):
+        _restore_neighbours(data, late)
+        _extract_again(data, late, now)
+        if late.awaited and (now - late.awaited).total_seconds() < LATE_RECORDS_TIMEOUT_SECONDS:
+            data.deletions.save_late(_overdue(late))
+        else:
             data.deletions.end_late()
-    return not data.pinned().deletions.need_sweep
+
+
+def _overdue(late: LateRecords) -> LateRecords:
+    """Covers only the turns that still have no records, and holds no new turn back."""
+    return late.model_copy(
+        update={
+            "said_from": max([late.said_from, *(at + timedelta(seconds=1) for at in late.deleted)]),
+            "said_until": late.awaited,
+            "neighbours": () if late.deleted else late.neighbours,
+            "deleted": frozenset(),
+        }
+    )
 
 
 def _having_found(late: LateRecords, records: Sequence[Record], now: datetime) -> LateRecords:
@@ -116,7 +129,8 @@ def _having_found(late: LateRecords, records: Sequence[Record], now: datetime) -
 
 
 def _joined(earlier: LateRecords | None, new: LateRecords) -> LateRecords:
-    if earlier is None:
+    # Joining an overdue one would cover the records of all the hours between the two.
+    if earlier is None or (earlier.awaited and earlier.said_until and not earlier.deleted):
         return new
     until = earlier.said_until and new.said_until and max(earlier.said_until, new.said_until)
     return earlier.model_copy(

@@ -165,6 +165,12 @@ class Notes:
             self.merge(note)
         self.delete(old.name)
 
+    def finish_copies(self) -> None:
+        """Write the copies that an interrupted change left with their old text."""
+        for key, row in self._rows.all(NOTE, NoteRow):
+            if row.copying:
+                self._store(key, row.note, row, row.turn)
+
     def delete(self, name: str) -> bool:
         with self._lock:
             row_key, row = self._find(name)
@@ -188,7 +194,12 @@ class Notes:
         note.check_size()
         unfinished = old.copying if old else None
         token = unfinished or uuid.uuid4().hex
-        row = NoteRow(note=note, turn=turn, copies=old.copies if old else (), copying=token)
+        copies = old.copies if old else ()
+        # An update cannot take values from a record, so such copies are replaced.
+        if old and not old.note.metadata.keys() <= note.metadata.keys():
+            self._discard(copies)
+            copies = ()
+        row = NoteRow(note=note, turn=turn, copies=copies, copying=token)
         self._rows.put(row_key, row)
         self._rows.put(row_key, self._copy(row, resumed=bool(unfinished)))
 
