@@ -14,6 +14,7 @@ from benchmarks.workbench import PROGRAMS, Workbench
 class Instance(NamedTuple):
     start_up: Span
     invocations: list[Span]
+    cpu_ms: list[float]
     results: list[Any]
 
 
@@ -40,6 +41,7 @@ def run_instance(bench: Workbench, function: Function, events: Sequence[object])
     times = json.loads(noted.read_bytes())
     return Instance(
         Span(process.start, times["ready"]),
-        [Span(each["start"], each["end"]) for each in times["invocations"]],
-        [each["result"] for each in times["invocations"]],
+        [Span(call["start"], call["end"]) for call in times["invocations"]],
+        [call["cpu_ms"] for call in times["invocations"]],
+        [call["result"] for call in times["invocations"]],
     )

@@ -29,6 +29,7 @@ ONE_SIZE = {
     "Cold start of the webhook": "handlers/webhook",
     "Cold start of the worker, with one turn": "handlers/worker",
     "The warm webhook's response, 99th percentile": "webhook/99th percentile",
+    "The same, its own CPU time": "webhook/… of its own CPU time",
     "`agentcore-assistant init`": "cli/init",
     "`cdk synth` of Sprout": "synthesis/Sprout, through `cdk synth`",
     "`cdk synth` of an empty app": "synthesis/Empty app, through `cdk synth`",

@@ -11,9 +11,9 @@ from agentcore_local.deployment.bot import update_event
 from agentcore_local.telegram import Chat
 from benchmarks import workload
 from benchmarks.figures import Figure, at_both_sizes
-from benchmarks.lambdas import queue_event, run_instance
+from benchmarks.lambdas import Instance, queue_event, run_instance
 from benchmarks.sprout import Sprout, User, deployed
-from benchmarks.timing import Span, percentile, serving_ms
+from benchmarks.timing import percentile, serving_ms
 from benchmarks.workbench import Workbench
 
 # The queue's stand-in slows as it fills, which SQS does not, so it is emptied after each batch.
@@ -29,20 +29,23 @@ def _at(bench: Workbench, scale: int) -> list[Figure]:
     with deployed(bench) as sprout:
         chat = User(sprout, records=0, past=0).chat
         with _model_stalled(sprout, chat):
-            answers = [span for _ in range(BATCHES) for span in _batch(bench, sprout, chat, scale)]
-        queued = sprout.cloud.calls_to("SendMessage")
+            instances = [_batch(bench, sprout, chat, scale) for _ in range(BATCHES)]
+        calls = sprout.cloud.calls_to("SendMessage", "UpdateItem", "GetItem")
+    # Each instance's first event is its cold start.
+    answers = [span for instance in instances for span in instance.invocations[1:]]
     whole = [span.ms for span in answers]
-    share = [serving_ms(span, queued) for span in answers]
+    share = [serving_ms(span, calls) for span in answers]
+    own = [used for instance in instances for used in instance.cpu_ms[1:]]
     return [
         Figure(label="99th percentile", value=percentile(whole, 99), unit="ms", at_most=25),
-        Figure(label="… of the stand-in alone", value=percentile(share, 99), unit="ms"),
+        Figure(label="… of the stand-ins alone", value=percentile(share, 99), unit="ms"),
+        Figure(label="… of its own CPU time", value=percentile(own, 99), unit="ms"),
         Figure(label="Median", value=median(whole), unit="ms"),
-        Figure(label="… of the stand-in alone", value=median(share), unit="ms"),
+        Figure(label="… of the stand-ins alone", value=median(share), unit="ms"),
     ]
 
 
-def _batch(bench: Workbench, sprout: Sprout, chat: Chat, scale: int) -> list[Span]:
-    """After one more update, which is the cold start."""
+def _batch(bench: Workbench, sprout: Sprout, chat: Chat, scale: int) -> Instance:
     queue_url = QueueSettings.from_environment(sprout.settings).queue_url
     sprout.cloud.clock.advance(60)  # A queue may be purged once a minute.
     sprout.cloud.client("sqs").purge_queue(QueueUrl=queue_url)
@@ -51,7 +54,7 @@ def _batch(bench: Workbench, sprout: Sprout, chat: Chat, scale: int) -> list[Spa
     instance = run_instance(bench, sprout.function("webhook"), events)
     if not all("sendChatAction" in result["body"] for result in instance.results):
         raise RuntimeError("The webhook did not queue every update")
-    return instance.invocations[1:]
+    return instance
 
 
 @contextmanager

@@ -16,7 +16,8 @@ handler = importlib.import_module(module).handler
 context = SimpleNamespace(get_remaining_time_in_millis=lambda: 180_000)
 ready, invocations = time.monotonic(), []
 for event in json.loads(Path(events_file).read_bytes()):
-    start = time.monotonic()
+    start, used = time.monotonic(), time.process_time()
     result = handler(event, context)
-    invocations.append({"start": start, "end": time.monotonic(), "result": result})
+    end, used = time.monotonic(), time.process_time() - used
+    invocations.append({"start": start, "end": end, "cpu_ms": 1000 * used, "result": result})
 Path(times_file).write_text(json.dumps({"ready": ready, "invocations": invocations}))
