@@ -25,7 +25,7 @@ class Figure(BaseModel):
 
     @property
     def verdict(self) -> str:
-        values = [each for each in (self.value, self.tenfold) if each is not None]
+        values = [value for value in (self.value, self.tenfold) if value is not None]
         if self.at_least is not None:
             target, met = f"{self.at_least:g} or more", min(values) >= self.at_least
         elif self.at_most is not None:

@@ -31,7 +31,7 @@ def measure(bench: Workbench) -> Iterator[Figure]:
         for lifetime in ("5m", "1h"):
             yield Figure(
                 label=f"Turns {minutes} min apart, cached for {lifetime}",
-                value=cost_ratio([_cached_for(lifetime, each) for each in requests], minutes),
+                value=cost_ratio([_cached_for(lifetime, sent) for sent in requests], minutes),
             )
     yield Figure(label="Recall in a turn", value=mean(map(text_tokens, recalls)), unit="tokens")
 

@@ -54,7 +54,9 @@ def _in_a_turn(bench: Workbench, sprout: Sprout, user: User, scale: int) -> Iter
 
     now = sprout.cloud.clock.now().isoformat()
     prompts = [ScheduledPrompt(name="bench", prompt=text, scheduled_time=now) for text in texts]
-    yield from _cold_start(bench, sprout.function("cron"), [each.model_dump() for each in prompts])
+    yield from _cold_start(
+        bench, sprout.function("cron"), [prompt.model_dump() for prompt in prompts]
+    )
 
 
 def _in_a_deploy(bench: Workbench, sprout: Sprout) -> Iterator[Figure]:
@@ -79,7 +81,7 @@ def _cold_start(bench: Workbench, function: Function, events: list[Document]) ->
 
 
 def _figures(label: str, instances: list[Instance]) -> Iterator[Figure]:
-    whole = median_ms(Span(each.start_up.start, each.invocations[0].end) for each in instances)
+    whole = median_ms(Span(run.start_up.start, run.invocations[0].end) for run in instances)
     yield Figure(label=label, value=whole, unit="ms", at_most=TARGET_MS)
-    ready = median_ms(each.start_up for each in instances)
+    ready = median_ms(run.start_up for run in instances)
     yield Figure(label="… until it is ready for the event", value=ready, unit="ms")
