@@ -162,9 +162,5 @@ class Failed(Schema):
     # What the tools did in all attempts so far.
     actions: tuple[Action, ...] = ()
 
-    @property
-    def owner_must_act(self) -> bool:
-        return self.reason in OWNER_MUST_ACT
-
 
 TurnEvent = Annotated[Delta | Answer | Recorded | Failed, Field(discriminator="event")]

@@ -5,7 +5,7 @@ import pytest
 from agentcore_assistant.agent.journal import INTERRUPTED
 from agentcore_assistant.data.progress import RETENTION, progress_key
 from agentcore_assistant.data.rows import PROGRESS
-from agentcore_assistant.protocol import Action
+from agentcore_assistant.protocol import OWNER_MUST_ACT, Action
 from agentcore_assistant.settings.agent import GuardrailSettings
 from agentcore_local.bedrock import BLOCKED, Reply, ToolCall
 from agentcore_local.calls import ServiceError
@@ -179,4 +179,4 @@ def test_a_failed_message_does_not_get_past_the_guardrail_as_history(cloud, tmp_
 )
 def test_a_failure_says_whether_the_owner_must_act(agent, cloud, code, message, owner_must_act):
     cloud.faults.throw("ConverseStream", ServiceError(code, message), times=None)
-    assert agent.turn("Hello")[-1].owner_must_act == owner_must_act
+    assert (agent.turn("Hello")[-1].reason in OWNER_MUST_ACT) == owner_must_act

@@ -59,7 +59,7 @@ class LocalDeployment:
 
     def function(self, module: str) -> Function:
         """The only function that runs this module of `agentcore_assistant.handlers`."""
-        [function] = (each for each in self.functions.values() if each.module == module)
+        [function] = (function for function in self.functions.values() if function.module == module)
         return function
 
     def function_at(self, name_or_arn: str) -> Function | None:

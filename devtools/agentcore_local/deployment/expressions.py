@@ -40,7 +40,7 @@ def _cron_times(fields: str, zone: ZoneInfo, after: datetime) -> Iterator[dateti
     while day.year <= max(years):
         is_day = _is_weekday(weekday, day) if month_day == "?" else _is_month_day(month_day, day)
         if is_day and day.month in months and day.year in years:
-            for local in (datetime.combine(day, time(*each), zone) for each in times):
+            for local in (datetime.combine(day, time(*moment), zone) for moment in times):
                 # A time that the clocks skip never fires, and one that they repeat fires once.
                 if local.astimezone(UTC).astimezone(zone).time() == local.time():
                     yield local.astimezone(UTC)

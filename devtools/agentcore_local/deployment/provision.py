@@ -103,7 +103,9 @@ def _table(cloud: Cloud, table: Resource) -> Attributes:
     created = cloud.client("dynamodb").create_table(
         TableName=table.name,
         KeySchema=schema,
-        AttributeDefinitions=[each for each in attributes if each["AttributeName"] in keys],
+        AttributeDefinitions=[
+            attribute for attribute in attributes if attribute["AttributeName"] in keys
+        ],
         BillingMode="PAY_PER_REQUEST",
         **({"SSESpecification": encryption} if key else {}),
     )

@@ -65,7 +65,11 @@ class Schedules:
             self._cloud.client("scheduler").delete_schedule(GroupName=group, Name=name)
 
     def first_due(self, until: datetime) -> Schedule | None:
-        due = [(each.due, each.key) for each in self.all() if each.due and each.due <= until]
+        due = [
+            (schedule.due, schedule.key)
+            for schedule in self.all()
+            if schedule.due and schedule.due <= until
+        ]
         return self._schedules.get(min(due)[1]) if due else None
 
     def fire(self, schedule: Schedule) -> None:

@@ -115,16 +115,16 @@ class MemorySettings(Settings):
     @property
     def custom_variables(self) -> list[str]:
         """The variables that each event must carry, or nothing is extracted from it."""
-        used = {name for each in self.namespaces for name in variables_in(each.template)}
+        used = {name for namespace in self.namespaces for name in variables_in(namespace.template)}
         return sorted(used - {ACTOR, SESSION, STRATEGY})
 
     def of_kind(self, *kinds: RecordKind) -> list[Namespace]:
-        return [each for each in self.namespaces if each.kind in kinds]
+        return [namespace for namespace in self.namespaces if namespace.kind in kinds]
 
     def namespace_of(self, namespace: str) -> Namespace | None:
         """The definition that a record's namespace came from: the most literal one that fits."""
-        fitting = [each for each in self.namespaces if each.match(namespace) is not None]
-        return min(fitting, key=lambda each: len(variables_in(each.template)), default=None)
+        fitting = [known for known in self.namespaces if known.match(namespace) is not None]
+        return min(fitting, key=lambda known: len(variables_in(known.template)), default=None)
 
     def is_anothers(self, namespace: str, actor: str) -> bool:
         """A path can cover more than was meant, as `/app/` does for the actor `app`."""
@@ -149,9 +149,9 @@ class MemorySettings(Settings):
     def actor_scopes(self, actor: str, variables: Variables | None = None) -> list[Scope]:
         """The fewest reads that cover all that is the actor's own: usually one."""
         roots = {
-            _complete(_bind(each.root, actor, variables))
-            for each in self.namespaces
-            if not each.shared
+            _complete(_bind(namespace.root, actor, variables))
+            for namespace in self.namespaces
+            if not namespace.shared
         }
         return [
             Scope(parameter="namespacePath" if root.endswith("/") else "namespace", value=root)
@@ -160,7 +160,9 @@ class MemorySettings(Settings):
 
     def shared_scopes(self, actor: str, variables: Variables | None = None) -> list[Scope]:
         """The reads that cover what every actor may recall and none may change."""
-        scopes = (each.scope(actor, variables) for each in self.namespaces if each.shared)
+        scopes = (
+            namespace.scope(actor, variables) for namespace in self.namespaces if namespace.shared
+        )
         return list(dict.fromkeys(scopes))
 
 
