@@ -1,7 +1,6 @@
 """`agentcore-assistant chat`: talk to an assistant, on this machine or deployed."""
 
 import getpass
-import itertools
 import os
 from pathlib import Path
 from typing import Any
@@ -18,6 +17,7 @@ from agentcore_cli.account import Account, pass_account
 from agentcore_cli.app_options import app_options
 from agentcore_cli.deployed import Deployed, assistant_option
 from agentcore_cli.errors import EXPECTED
+from agentcore_cli.export import unused_path
 from agentcore_cli.remote_inbox import RemoteInbox
 from agentcore_cli.terminal import HINT, Terminal
 
@@ -147,8 +147,7 @@ def _show_replies(inbox: RemoteInbox, chat_id: str, terminal: Terminal) -> bool:
 
 def _save(name: Path, content: bytes) -> Path:
     """Save a file in the current folder, readable only by its owner, and overwrite nothing."""
-    numbered = (Path(f"{name.stem}-{number}{name.suffix}") for number in itertools.count(2))
-    path = next(path for path in itertools.chain([Path(name.name)], numbered) if not path.exists())
+    path = unused_path(Path(name.name))
     path.touch(mode=0o600, exist_ok=False)
     path.write_bytes(content)
     return path

@@ -5,6 +5,7 @@ from typing import Any
 import click
 from botocore.exceptions import ClientError
 
+from agentcore_assistant.aws import error_code
 from agentcore_assistant.settings.data import INDEX_PREFIX, DataSettings, idle_index_days
 from agentcore_assistant.settings.deployment import KeptData
 from agentcore_cli.actors import Actors
@@ -84,7 +85,7 @@ def _expire_kept_index(deployed: Deployed, attached: list[KeptData]) -> None:
     try:
         rules = s3.get_bucket_lifecycle_configuration(Bucket=data.bucket_name)["Rules"]
     except ClientError as error:
-        if error.response["Error"]["Code"] != "NoSuchLifecycleConfiguration":
+        if error_code(error) != "NoSuchLifecycleConfiguration":
             raise
         rules = []
     wanted = {

@@ -15,6 +15,7 @@ from agentcore_assistant.telegram.bot import Bot
 from agentcore_assistant.telegram.menus import Menus, SavedMenus
 from agentcore_assistant.telegram.webhook_secret import WebhookSecret
 from agentcore_cli.account import Account, Command, pass_account
+from agentcore_cli.errors import choice_needed
 from agentcore_cli.remote_inbox import RemoteInbox
 from agentcore_cli.stacks import advice
 
@@ -76,8 +77,8 @@ class Deployed:
             return chosen[0]
         if not found:
             raise click.ClickException(f"No assistant is deployed {place}.")
-        choices = (f"  --stack {one.stack_name} --assistant {one.name}" for one in found)
-        raise click.ClickException("\n".join([f"Choose one of the assistants {place}:", *choices]))
+        choices = (f"--stack {one.stack_name} --assistant {one.name}" for one in found)
+        raise choice_needed(f"the assistants {place}", choices)
 
     @property
     def aws(self) -> Aws:

@@ -1,6 +1,6 @@
 """Turns failures of AWS, Telegram or the user's files into messages without a traceback."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 import click
@@ -34,6 +34,11 @@ def explain(error: Exception) -> str:
         case JobFailed():
             return f"The worker gave up ({error}). `agentcore-assistant doctor` can say why."
     return str(error)
+
+
+def choice_needed(among: str, options: Iterable[str]) -> click.ClickException:
+    """An error that lists the options which would settle a choice."""
+    return click.ClickException("\n  ".join([f"Choose one of {among}:", *options]))
 
 
 def printable(text: str) -> str:

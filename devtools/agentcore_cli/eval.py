@@ -18,7 +18,7 @@ from agentcore_assistant.settings.memory import MemorySettings
 from agentcore_cli.account import Account, pass_account
 from agentcore_cli.app_options import app_options
 from agentcore_cli.deployed import Deployed, assistant_option
-from agentcore_cli.errors import printable
+from agentcore_cli.errors import choice_needed, printable
 from agentcore_cli.local_app import find_assistant
 from agentcore_cli.progress import progress_bar
 from agentcore_local.evaluation.questions import Question, read_questions
@@ -122,8 +122,7 @@ def _source_actor(file: IO[bytes], wanted: str | None) -> str | None:
     if wanted in actors:
         return wanted
     if wanted or len(actors) > 1:
-        choices = (f"  --actor {actor}" for actor in actors)
-        raise click.ClickException("\n".join(["Choose one of the archive's actors:", *choices]))
+        raise choice_needed("the archive's actors", (f"--actor {actor}" for actor in actors))
     return next(iter(actors), None)
 
 

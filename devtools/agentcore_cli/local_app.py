@@ -8,6 +8,7 @@ import click
 
 from agentcore_assistant.settings.deployment import NO_KEPT_DATA_CONTEXT, OUTPUT_DESCRIPTION
 from agentcore_cli.deployed import assistant_name, is_named
+from agentcore_cli.errors import choice_needed
 from agentcore_local.deployment import Assembly, synthesize
 
 
@@ -43,6 +44,5 @@ def _choose(assemblies: list[Assembly], name: str | None) -> tuple[Assembly, str
         if name is None or name == path or is_named(key, name)
     ]
     if len(chosen) != 1:
-        choices = (f"  --assistant {path}" for path in found)
-        raise click.ClickException("\n".join(["Choose one of the app's assistants:", *choices]))
+        raise choice_needed("the app's assistants", (f"--assistant {path}" for path in found))
     return chosen[0]

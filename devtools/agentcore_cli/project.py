@@ -13,6 +13,7 @@ import click
 
 from agentcore_cli.account import Account
 from agentcore_cli.template import Template
+from agentcore_local.cdk_settings import read_cdk_settings
 from agentcore_review.reader.limits import UnreadableInput
 from agentcore_review.reader.stacks import read_assembly
 
@@ -44,7 +45,11 @@ class Project:
         self._cdk = shlex.split(cdk)
         self._context = context
         given = (pair.partition("=")[0] for pair in context)
-        self._keys = {*given, *_read(_CONFIG).get("context", {}), *_read(SAVED)}
+        self._keys = {
+            *given,
+            *read_cdk_settings(_CONFIG).get("context", {}),
+            *read_cdk_settings(SAVED),
+        }
 
     def sets(self, key: str) -> bool:
         """Whether the user has chosen a value, in any of the places that CDK reads."""
@@ -95,7 +100,7 @@ class Project:
 
     def keep(self, answers: Mapping[str, object]) -> None:
         """Save answers and synthesize with them. Those that the app refuses are not kept."""
-        before = _read(SAVED)
+        before = read_cdk_settings(SAVED)
         _write(SAVED, before | dict(answers))
         try:
             self.synthesize()
@@ -103,18 +108,6 @@ class Project:
             _write(SAVED, before)
             raise
         self._keys.update(answers)
-
-
-def _read(path: Path) -> dict[str, Any]:
-    if not path.exists() or not (text := path.read_bytes().strip()):
-        return {}
-    try:
-        content = json.loads(text)
-    except ValueError as error:
-        raise click.ClickException(f"{path} is not valid JSON: {error}") from None
-    if not isinstance(content, dict):
-        raise click.ClickException(f"{path} must hold a JSON object.")
-    return content
 
 
 def _write(path: Path, content: dict[str, Any]) -> None:

@@ -12,6 +12,7 @@ from agentcore_assistant.settings.deployment import KeptData
 from agentcore_assistant.settings.memory import MemorySettings
 from agentcore_cli.account import Account
 from agentcore_cli.deployed import is_named
+from agentcore_cli.errors import choice_needed
 from agentcore_cli.remote_inbox import RemoteInbox
 from agentcore_cli.stacks import deleted_stacks, stack_resources
 from agentcore_cli.template import Template
@@ -46,8 +47,7 @@ class Removed:
                 f"Found no data kept by a stack named {stack_name} in {account.region}. A deleted "
                 "stack is known for 90 days. Check --stack, --region and --profile."
             )
-        choices = (f"  --assistant {kept.name}" for kept in found)
-        raise click.ClickException("\n".join(["Choose one of its assistants:", *choices]))
+        raise choice_needed("its assistants", (f"--assistant {kept.name}" for kept in found))
 
     @classmethod
     def _described(cls, account: Account, stack_id: str) -> list[Self]:

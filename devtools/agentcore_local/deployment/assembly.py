@@ -10,6 +10,7 @@ from typing import Self
 
 from agentcore_assistant.settings.agent import ASSISTANT_FOLDER, LOCAL_CONTEXT
 from agentcore_local.calls import Document
+from agentcore_local.cdk_settings import read_cdk_settings
 from agentcore_local.offline import go_offline
 from agentcore_review.reader.limits import UnreadableInput
 from agentcore_review.reader.stacks import Stack, read_assembly
@@ -25,24 +26,16 @@ class AssemblyError(ValueError):
     """There is no stack that can run locally. The message says why."""
 
 
-def _read(path: Path) -> Document:
-    """Read one of CDK's settings files, which need not exist."""
-    try:
-        return dict(json.loads(path.read_bytes())) if path.exists() else {}
-    except (OSError, TypeError, ValueError) as error:
-        raise AssemblyError(f"{path} cannot be read as a JSON object: {error}") from error
-
-
 def synthesize(
     project: Path, out: Path, context: Mapping[str, object], app: str | None = None
 ) -> Path:
     """Run the app of a project's cdk.json as the CDK CLI would, but offline and unbundled."""
-    config = _read(project / "cdk.json")
+    config = read_cdk_settings(project / "cdk.json")
     if not (command := app or config.get("app")):
         raise AssemblyError(
             f"No cdk.json in {project.resolve()} names an app. Give one with --app."
         )
-    saved = _read(project / "cdk.context.json")
+    saved = read_cdk_settings(project / "cdk.context.json")
     merged = {**saved, **config.get("context", {}), **context, **_LOCAL_CONTEXT}
     environment = {
         **os.environ,
