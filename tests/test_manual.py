@@ -1,9 +1,11 @@
 """The manual of the running assistant matches the code: its protocol, commands and snippets."""
 
+import io
 import json
 import re
 import shlex
 from itertools import pairwise
+from pathlib import Path
 from typing import get_args
 
 import click
@@ -11,7 +13,12 @@ import pytest
 from pydantic import TypeAdapter
 
 from agentcore_assistant import protocol
+from agentcore_assistant.catalogue import Catalogue, translate
+from agentcore_assistant.inbox.answers import read_events
 from agentcore_cli.group import assistant
+from agentcore_constructs import AssistantSettings
+from agentcore_constructs.ingress.translations import read_translations
+from agentcore_local.evaluation.questions import Question
 from tests.support import ROOT
 
 PROTOCOL = (ROOT / "docs" / "protocol.md").read_text()
@@ -60,6 +67,45 @@ def test_the_example_stream_is_valid():
         json.loads(line) for line in lines
     ]
     assert lines
+
+
+def test_the_table_of_failures_has_our_agents_reasons():
+    rows = re.findall(r"(?m)^\| (`.*`) \| (Yes|No) \|", PROTOCOL)
+    listed = {(reason, retryable == "Yes") for cell, retryable in rows for reason in quoted(cell)}
+    files = Path(protocol.__file__).with_name("agent").rglob("*.py")
+    source = "".join(file.read_text() for file in files)
+    raised = re.findall(r'"(\w+)", retryable=(True|False)', source)
+
+    assert {(reason, retryable == "True") for reason, retryable in raised} - listed == set()
+    assert [reason for reason, _ in listed if f'"{reason}"' not in source] == []
+    assert raised
+
+
+@pytest.mark.parametrize(
+    ("content_type", "frame"), [("application/json", "{}"), ("text/event-stream", "data: {}\n\n")]
+)
+def test_the_text_under_each_listed_key_is_the_answer(content_type, frame):
+    [row] = re.findall(rf"(?m)^\| `{content_type}` \|(.*)", PROTOCOL)
+    keys = quoted(row) - {"contentBlockDelta"}
+    bodies = (io.StringIO(frame.format(json.dumps({key: "Hello"}))) for key in keys)
+    assert {list(read_events(content_type, body))[-1].text for body in bodies} == {"Hello"}
+
+
+def test_the_example_question_is_valid():
+    question = Question.model_validate_json(block_of("measuring-recall.md", "json"))
+    assert question.missing_from("He is allergic to walnuts.") == []
+
+
+def test_the_example_translation_replaces_the_greeting(tmp_path):
+    (tmp_path / "en.po").write_text(block_of("languages.md", "po"))
+    [greeting] = re.findall(r'msgid "(.*)"', read_translations(tmp_path)["en.po"].split("\n\n")[1])
+    with Catalogue(tmp_path).speaking("en"):
+        assert "Sprout" in translate(greeting)
+
+
+def test_the_table_of_settings_has_every_key():
+    keys = re.findall(r"(?m)^\| (`.*?) \|", (ROOT / "docs/sprout.md").read_text())
+    assert quoted(" ".join(keys)) == AssistantSettings.model_fields.keys()
 
 
 def test_the_rendering_snippet_passes_its_own_assertion():
