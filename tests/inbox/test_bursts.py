@@ -1,5 +1,7 @@
 """Messages that are one thought get one turn."""
 
+import threading
+
 import pytest
 
 from agentcore_assistant import marks
@@ -184,6 +186,45 @@ def test_the_session_of_a_new_chat_starts_during_the_wait(own, chat, clock, monk
     monkeypatch.setattr(clock, "sleep", lambda _: None)
     own.say("hi")
     assert [request["prepare"] for request in own.prepared] == ["hi"]
+
+
+def test_a_cold_worker_starts_the_session_while_it_waits_for_the_rest_of_a_burst(
+    own, chat, cloud, clock, monkeypatch
+):
+    now = [clock.time()]
+    monkeypatch.setattr(clock, "time", lambda: now[0])
+    own.post(chat.text("one"))
+    now[0] += 0.5  # More than a lone message waits.
+    own.post(chat.text("two"))
+    is_started = threading.Event()
+    cloud.faults.on("InvokeAgentRuntime", lambda _: is_started.set())
+    waits = []
+
+    def sleep(seconds):
+        waits.append(is_started.wait(10))
+        now[0] += seconds + 0.01
+
+    monkeypatch.setattr(clock, "sleep", sleep)
+    own.drain()
+
+    assert waits == [True]
+    prepare, turn = cloud.calls_to("InvokeAgentRuntime")
+    assert prepare.params["runtimeSessionId"] == turn.params["runtimeSessionId"]
+    assert (own.prepared[0]["prepare"], prompts(own)) == ("", ["one\ntwo"])
+
+
+def test_the_session_starts_while_a_document_is_read(own, chat, clock):
+    own.post(chat.document(b"Sow in March", "text/plain", "plan.txt"))
+    clock.advance(5)
+    own.drain()
+    assert [request["prepare"] for request in own.prepared] == [""]
+
+
+def test_a_message_that_has_had_its_wait_goes_straight_to_the_agent(own, chat, clock):
+    own.post(chat.text("hi"))
+    clock.advance(5)
+    own.drain()
+    assert (own.prepared, prompts(own)) == ([], ["hi"])
 
 
 def test_nothing_starts_early_once_the_allowance_is_known_to_be_used_up(own, chat):

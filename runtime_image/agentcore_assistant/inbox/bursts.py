@@ -49,15 +49,20 @@ class Bursts:
         with suppress(ConditionFailed):
             self._write_own(job, "#message = :message", "attribute_not_exists(#stored_at)")
 
-    def find(self, job: Incoming, is_addressed: IsAddressed) -> Burst:
-        """Wait for the rest of the job's turn. A later attempt gets only what the first took."""
+    def find(
+        self, job: Incoming, is_addressed: IsAddressed, on_wait: Callable[[float], object]
+    ) -> Burst:
+        """Wait for the rest of the job's turn. A later attempt gets only what the first took.
+
+        `on_wait` is given the seconds of each wait that other messages add to the job's own.
+        """
         if job.stored_at is None:
             messages = self._album_of_format_1(job) if job.message.album else [job.message]
             return Burst(messages if any(map(is_addressed, messages)) else ())
         own, claim = _as_waiting(job), uuid.uuid4().hex
         may_start = joining.may_start_a_turn(job.message, is_addressed)
-        if may_start:
-            self._sleep(self.seconds_to_wait(job))
+        if may_start and (seconds := self.seconds_to_wait(job)) > 0:
+            self._clock.sleep(seconds)
         with ThreadPoolExecutor(1) as pool:
             first_claim = pool.submit(self._take_own, job, claim)
             rows = self._rows_near(job)
@@ -69,8 +74,10 @@ class Bursts:
         else:
             parts = joining.choose(own, _waiting(rows, own), is_addressed)
             for _ in range(_MAX_WAITS):
-                if len(parts) == 1 or not self._sleep(self._seconds_left(parts)):
+                if len(parts) == 1 or (seconds := self._seconds_left(parts)) <= 0:
                     break
+                on_wait(seconds)
+                self._clock.sleep(seconds)
                 parts = joining.choose(own, _waiting(self._rows_near(job), own), is_addressed)
         if not joining.is_for_bot(parts, is_addressed):
             return Burst()
@@ -157,11 +164,6 @@ class Bursts:
     def _seconds_left(self, parts: Sequence[Waiting]) -> float:
         left = joining.wait_until(parts) - self._clock.now().timestamp()
         return min(left, joining.TOGETHER_SECONDS)
-
-    def _sleep(self, seconds: float) -> bool:
-        if seconds > 0:
-            self._clock.sleep(seconds)
-        return seconds > 0
 
     def _album_of_format_1(self, job: Incoming) -> list[Message]:
         """Format 1 had one row for an album, with each part and each turn's claim in it."""

@@ -26,10 +26,10 @@ class EarlyStart:
         """The actor to start for before the chat's row is read. A wrong one costs one search."""
         return self._actors.pop(chat_key, None)
 
-    def start(self, job: Incoming, actor: str, access: DataAccess) -> None:
-        """Never raises, since the turn works without it."""
+    def start(self, job: Incoming, actor: str, access: DataAccess, *, is_burst: bool) -> None:
+        """Search only if the message is the whole prompt. Never raises: a turn works without it."""
         message = job.message
-        is_whole = not (message.attachments or message.may_continue)
+        is_whole = not (is_burst or message.attachments or message.may_continue)
         try:
             request = PrepareRequest(
                 prepare=prompt_for([message]) if is_whole else "",

@@ -119,9 +119,9 @@ class _Incoming(JobHandler[jobs.Incoming]):
 
     def ask(self, parts: Parts, question: Question) -> Reply:
         assert parts.outbox  # `plan` has checked.
-        self._arrival.wait_for_session(parts.chat.actor)
         try:
             with Preview(parts.outbox.channel, parts.outbox.address, self.job.id) as preview:
+                self._arrival.wait_for_session(parts.chat.actor)
                 return parts.agent.ask(question, preview.add)
         except FileTooLarge:
             return Reply(text=translate(texts.TOO_LARGE))
