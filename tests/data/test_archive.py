@@ -15,7 +15,8 @@ from agentcore_assistant.data.archive import (
     export_lines,
     read_entries,
 )
-from agentcore_assistant.data.archive.entries import EventEntry, RecordEntry
+from agentcore_assistant.data.archive.entries import EventEntry, NoteEntry, RecordEntry
+from agentcore_assistant.data.notes import Note
 from agentcore_assistant.memory import PartialFailure
 from agentcore_assistant.settings.memory import MemorySettings, Namespace
 from tests.support.actors import KEYS, NAMESPACES, Stores, fill, texts
@@ -116,6 +117,14 @@ def test_a_replay_sends_the_events_in_the_archives_order(cloud, data, clock):
     Importer(data, replay=True).run(conversations(clock))
     times = [call.params["eventTimestamp"] for call in cloud.calls_to("CreateEvent")]
     assert (len(times), times) == (40, sorted(times))
+
+
+def test_an_import_does_not_read_all_notes_for_each_new_one(cloud, data, clock):
+    Importer(data).run(
+        NoteEntry(note=Note(name=str(n), text="x", at=clock.now())) for n in range(9)
+    )
+    queries = [call.params["ExpressionAttributeValues"] for call in cloud.calls_to("Query")]
+    assert sum(values[":prefix"] == {"S": "note#"} for values in queries) == 1
 
 
 def test_imported_messages_are_indexed(archive, target):

@@ -8,6 +8,7 @@ import threading
 import uuid
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, time, tzinfo
+from functools import cached_property
 from typing import Annotated
 
 from pydantic import Field
@@ -187,8 +188,16 @@ class Notes:
         id = note_id(name)
         if row := self._rows.get(id, NoteRow):
             return id, row
+        old_key = self._format_1_keys.get(id)
+        if old_key and (row := self._rows.get(old_key, NoteRow)):
+            return old_key, row
+        return id, None
+
+    @cached_property
+    def _format_1_keys(self) -> dict[str, str]:
+        """By note id. Read once, since no such row is added, and an import looks for every note."""
         rows = self._rows.all(NOTE, NoteRow)
-        return next(((key, row) for key, row in rows if row.note.id == id), (id, None))
+        return {row.note.id: key for key, row in rows if key != row.note.id}
 
     def _store(self, row_key: str, note: Note, old: NoteRow | None, turn: str) -> None:
         note.check_size()
