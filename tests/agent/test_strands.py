@@ -78,6 +78,19 @@ def test_a_guardrail_checks_this_turn_alone_and_what_it_blocks_is_not_kept(cloud
     assert "cook" not in sent()
 
 
+def test_a_message_that_no_model_sees_is_stored_only_if_the_guardrail_allows_it(cloud, tmp_path):
+    cloud.bedrock.blocked_words = {"nightshade"}
+    cloud.faults.fail("ApplyGuardrail", "AccessDeniedException")
+    environ = GuardrailSettings(id="abc123", version="2").to_environment()
+    with RunningAgent(cloud, tmp_path, environ=environ) as agent:
+        messages = ("I grow leeks", "I cook nightshade", "I grow roses")
+        unchecked, blocked, allowed = (agent.turn(text, answered="No")[-1] for text in messages)
+
+    assert unchecked.retryable
+    assert (blocked, allowed) == (Recorded(stored=False), Recorded(stored=True))
+    assert len(cloud.calls_to("CreateEvent")) == 1
+
+
 def test_another_makers_model_gets_no_cache_points(cloud, tmp_path):
     environ = ModelSettings(model_id="us.meta.llama4-scout-17b-instruct-v1:0").to_environment()
     with RunningAgent(cloud, tmp_path, environ=environ) as agent:

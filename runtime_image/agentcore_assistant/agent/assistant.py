@@ -9,6 +9,7 @@ from botocore.exceptions import ReadTimeoutError
 
 from agentcore_assistant.agent.engines import create_engine
 from agentcore_assistant.agent.engines.base import Engine, EngineSetup
+from agentcore_assistant.agent.guardrail import Guardrail
 from agentcore_assistant.agent.open_turns import OpenTurns
 from agentcore_assistant.agent.prompt import instructions
 from agentcore_assistant.agent.searches import start_searches
@@ -49,6 +50,7 @@ class Assistant:
     secrets: Secrets
     models: ModelSettings
     engine: Engine
+    guardrail: Guardrail
     # None if one model does everything.
     vision: Vision | None
     aws: Aws
@@ -103,6 +105,7 @@ def load_assistant(environ: Mapping[str, str], session: boto3.Session, folder: P
         secrets=secrets,
         models=models,
         engine=create_engine(setup),
+        guardrail=Guardrail(setup.guardrail, bedrock),
         vision=Vision(setup, models.for_photos, persona) if has_two_models else None,
         aws=aws,
         memory=memory,

@@ -74,7 +74,7 @@ async def run_turn(assistant: Assistant, request: TurnRequest, emit: Emit, deadl
         keep: Keep = "history" if earlier.user == FORGETTING_MESSAGE else "all"
         outcome = Answer(text=earlier.assistant, reminders_changed=True, keep=keep)
     elif request.answered is not None:
-        outcome = Answer(text=request.answered, reminders_changed=True, keep=request.keep or "all")
+        outcome = await _given_answer(assistant, request, request.answered)
     elif not unanswered.known:
         outcome = Failed(reason="storage_failed", retryable=True)
     else:
@@ -117,6 +117,18 @@ async def _gather_migrated(
         telemetry.failure("not_migrated", error)
     state.drop_stored()
     return await gather(request, state, data, engine, telemetry)
+
+
+async def _given_answer(assistant: Assistant, request: TurnRequest, text: str) -> Answer | Failed:
+    """The worker's answer. Past the allowance, no guardrail has seen the message yet."""
+    keep = request.keep or "all"
+    try:
+        if keep == "all" and not await assistant.guardrail.allows(prompt.message_of(request)):
+            keep = "nothing"
+    except Exception as error:
+        assistant.telemetry.for_turn(request.turn_id).failure("message_not_checked", error)
+        return Failed(reason=failure_of(error).reason, retryable=True)
+    return Answer(text=text, reminders_changed=True, keep=keep)
 
 
 def _new_progress(request: TurnRequest) -> Progress:
