@@ -48,6 +48,10 @@ def pytest_collection_finish():
     gc.freeze()
 
 
+def pytest_sessionfinish():
+    gc.freeze()  # The last collections would take seconds.
+
+
 @pytest.fixture
 def clock():
     return Clock()

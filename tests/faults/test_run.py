@@ -75,6 +75,7 @@ def faults_met(world):
     return {(c.step.service, c.fault.kind) for each in world.invocations for c in each.faults}
 
 
+@pytest.mark.soak
 def test_the_guarantees_hold_in_a_short_run(sprout_out):
     outages = [(plans.TELEGRAM, 1, 0.1), (plans.MEMORY, 3, 0.1), (plans.TABLE, 4, 0.1)]
     with run(sprout_out, updates=16, chats=5, outages=outages, severity=1.5, seed=1) as world:

@@ -16,7 +16,7 @@ import botocore.regions
 import botocore.session
 from botocore.client import ClientCreator
 from botocore.errorfactory import ClientExceptionsFactory
-from botocore.hooks import EventAliaser, HierarchicalEmitter, _PrefixTrie
+from botocore.hooks import BaseEventHooks, EventAliaser, HierarchicalEmitter, _PrefixTrie
 
 
 def speed_up_botocore():
@@ -33,6 +33,7 @@ def speed_up_moto():
     from moto.core.serialize import ResponseSerializer
     from moto.dynamodb.parsing import validators
     from moto.dynamodb.parsing.ast_nodes import DepthFirstTraverser as Traverser
+    from moto.dynamodb.parsing.expressions import UpdateExpressionParser
 
     responses.method_names_from_class = cache(responses.method_names_from_class)
     BaseBackend.urls = property(_once_per(type, BaseBackend.urls.fget))
@@ -40,6 +41,8 @@ def speed_up_moto():
         lambda _, service: service, AccountSpecificBackend._generate_regions
     )
     Traverser.nodes_to_be_processed = _once_per(type, Traverser.nodes_to_be_processed)
+    # A parsed expression is never changed: each update works on a copy.
+    UpdateExpressionParser.make = cache(UpdateExpressionParser.make)
     validators.deepcopy = lambda expression: pickle.loads(pickle.dumps(expression))
     search = ResponseSerializer.get_value
 
@@ -86,6 +89,10 @@ def _share_what_models_define():
 def _share_event_handlers():
     """Each session registers 130 handlers in a tree, and each client copies that tree."""
     EventAliaser._alias_event_name = _once_per(lambda _, name: name, EventAliaser._alias_event_name)
+    BaseEventHooks._verify_accept_kwargs = _once_per(
+        lambda _, handler: getattr(handler, "__code__", None) or id(handler),
+        BaseEventHooks._verify_accept_kwargs,
+    )
     _PrefixTrie.__copy__ = _sharing_nodes
     _PrefixTrie.append_item = _on_copied_path(_PrefixTrie.append_item)
     _PrefixTrie.remove_item = _on_copied_path(_PrefixTrie.remove_item)
