@@ -10,7 +10,7 @@ from benchmarks.timing import Span, in_series, spans_within
 from benchmarks.workbench import Workbench
 
 # Longer than any work between two calls that do not wait for each other.
-LATENCY_SECONDS = 0.15
+LATENCY_SECONDS = 0.4
 STATES = ("all cold", "warm")
 
 
