@@ -4,10 +4,11 @@ import re
 
 import pytest
 
+from agentcore_local.memory.extractors import Extracted
 from agentcore_local.telegram.chats import GROUP_MEMBER
 from tests.support.forgetting import forget, forgetting_calls, ids_with
 from tests.support.photos import images_in, picture
-from tests.support.sprout import ADA, GROUP, HOUR
+from tests.support.sprout import ADA, GROUP, HOUR, MINUTE
 
 
 def records(sprout):
@@ -54,14 +55,42 @@ def test_a_correction_in_the_same_message_is_remembered(sprout, cloud, slow):
     assert "deletions" not in str(sprout.schedules.all())
 
 
-def test_a_correction_that_the_model_does_not_pass_on_is_remembered(sprout):
-    sprout.say(ADA, "I am allergic to peanuts.")
-    message = "Forget the peanuts. I am allergic to cashews."
+def test_no_sentence_of_a_request_is_kept_unless_the_model_passes_it_on(sprout):
+    message = "Forget the insulin. Nobody should know that I am diabetic."
 
-    forget(sprout, ADA, message, "Allergic to peanuts", "peanuts")
+    forget(sprout, ADA, message, "Takes insulin", "insulin")
 
-    assert "I am allergic to cashews." in records(sprout)
-    assert "peanuts" not in sprout.stored()
+    assert "diabetic" not in sprout.stored()
+
+
+def test_the_watch_for_overdue_records_adds_no_call_to_a_turn(sprout, cloud):
+    cloud.memory.extractor = lambda _: Extracted([], {})
+    sprout.say(ADA, "I take insulin.")
+    forget(sprout, ADA, "Forget my medicine", "Takes insulin", "insulin")
+    sprout.advance(HOUR + 10 * MINUTE)
+    sprout.say(ADA, "Hello")
+    before = len(cloud.calls)
+
+    sprout.say(ADA, "Hello again")
+
+    operations = {call.operation for call in cloud.calls[before:]}
+    assert not operations & {"ListMemoryRecords", "CreateSchedule"}
+    assert "pinned#late" in sprout.stored()
+
+
+def test_a_photo_goes_with_the_answer_that_read_the_fact_in_it(sprout, telegram):
+    for colour in ((0, 255, 0), (255, 0, 0)):
+        sprout.model.script("A garden.", "Nice.")
+        sprout.send(telegram.chat(ADA).photo(picture(colour)))
+        sprout.advance(MINUTE)
+    sprout.model.script("It says 4821.")
+    sprout.say(ADA, "What number is on the gate?")
+    earlier, _ = images_in(sprout.model.requests[-1])
+
+    forget(sprout, ADA, "Forget my PIN", "The PIN is 4821", "4821")
+
+    sprout.say(ADA, "What number is on the gate?")
+    assert images_in(sprout.model.requests[-1]) == [earlier]
 
 
 def test_only_the_photos_of_a_message_that_states_the_fact_go(sprout, telegram):
@@ -69,6 +98,8 @@ def test_only_the_photos_of_a_message_that_states_the_fact_go(sprout, telegram):
         sprout.model.script(description, "Nice.")
         sprout.send(telegram.chat(ADA).photo(picture(colour)))
     _, rose = images_in(sprout.model.requests[-1])
+    sprout.model.script("Yes, 4821.")
+    sprout.say(ADA, "My PIN is 4821.")
 
     forget(sprout, ADA, "Forget my PIN", "The PIN is 4821", "4821")
 

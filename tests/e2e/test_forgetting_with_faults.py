@@ -1,6 +1,11 @@
 """Forgetting one fact beside failed messages, and when Memory or the table fails."""
 
+import re
+
+import pytest
+
 from tests.support.forgetting import forget, forgetting_calls
+from tests.support.photos import picture
 from tests.support.sprout import ADA, HOUR, MINUTE
 
 
@@ -31,6 +36,49 @@ def test_only_the_failed_messages_that_state_the_fact_are_dropped(sprout, cloud,
 
     events = str(cloud.memory.events(sprout.memory_id))
     assert ("4821" in sprout.stored(), "My soil is clay." in events) == (False, True)
+
+
+@pytest.mark.parametrize("kind", ["photo", "document"])
+def test_a_failed_file_is_not_read_again_after_a_forgetting(sprout, cloud, telegram, kind):
+    chat, text = telegram.chat(ADA), b"Water the beds.\n" * 3000 + b"The PIN is 4821."
+    for operation in ("Converse", "ConverseStream"):
+        cloud.faults.fail(operation, "AccessDeniedException", times=None)
+    sprout.send(
+        chat.photo(picture((255, 0, 0))) if kind == "photo" else chat.document(text, "text/plain")
+    )
+    cloud.faults.clear()
+
+    forget(sprout, ADA, "Forget my PIN", "The PIN is 4821", "4821")
+    sprout.model.script("It says 4821.", "Noted.")
+    redrive(sprout)
+
+    assert "4821" not in sprout.stored()
+
+
+def test_a_failed_message_does_not_bring_back_a_deleted_memory(sprout, cloud):
+    sprout.say(ADA, "I love quince.")
+    [id] = re.findall(r"• I love quince\. \(.*\) (\w{7})", sprout.say(ADA, "/memory")[0])
+    cloud.faults.fail("ConverseStream", "AccessDeniedException", times=None)
+    sprout.say(ADA, "I love quince so much.")
+    cloud.faults.clear()
+
+    sprout.say(ADA, f"/memory delete {id}")
+    redrive(sprout)
+
+    assert "so much" not in sprout.stored()
+
+
+def test_a_spoken_request_that_fails_for_good_leaves_no_transcript(sprout, cloud, telegram):
+    sprout.model.script(*forgetting_calls("Takes insulin", "insulin"))
+    cloud.faults.fail("ConverseStream", "AccessDeniedException", skip=2, times=None)
+
+    sprout.send(telegram.chat(ADA).voice("Forget that I take insulin."))
+    assert (sprout.dead_letters(), "insulin" in sprout.stored()) == (1, False)
+
+    cloud.faults.clear()
+    sprout.model.script("Forgotten.")
+    redrive(sprout)
+    assert (telegram.texts(ADA)[-1], "insulin" in sprout.stored()) == ("Forgotten.", False)
 
 
 def test_a_message_that_failed_with_the_table_down_is_not_run_after_a_forgetting(sprout, cloud):

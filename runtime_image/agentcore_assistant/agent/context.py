@@ -124,7 +124,7 @@ async def _read_standing(
     state.notes = state.notes if notes is None else notes
     if pinned is not None and notes is not None and listed:
         # A sweep may end a pending deletion at any time.
-        seconds = 0 if pinned.deletions.need_sweep else STANDING_SECONDS
+        seconds = 0 if pinned.deletions.under_way else STANDING_SECONDS
         state.standing_until = time.monotonic() + seconds
 
 

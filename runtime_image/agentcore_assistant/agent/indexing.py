@@ -41,7 +41,7 @@ async def index_turn(turn: Turn, state: ActorState, data: ActorData, telemetry: 
             run(_save_member, speaker_id, turn, state.pinned or Pinned(), data)
         if run(data.messages.add, state.conversation_id, turn, last_recall):
             # The copy must not hold a record that is being deleted.
-            if preferences and deletions and not deletions.need_sweep:
+            if preferences and deletions and not deletions.under_way:
                 budget = state.budgets.preference_characters
                 run(_save_preferences, preferences, deletions, budget, data, turn.at)
             run(data.messages.maintain, turn.at)

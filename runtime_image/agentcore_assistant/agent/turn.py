@@ -85,7 +85,7 @@ async def run_turn(assistant: Assistant, request: TurnRequest, emit: Emit, deadl
             state.drop_stored()
         elif turn.standing_changed:
             state.drop_standing()
-    if isinstance(outcome, Answer) and (deletions.need_sweep or data.deletions.need_sweep):
+    if isinstance(outcome, Answer) and (deletions.under_way or data.deletions.need_sweep):
         outcome = outcome.model_copy(update={"deletions_pending": True})
     emit(outcome)
     if isinstance(outcome, Failed):

@@ -74,6 +74,11 @@ class LateRecords(Schema):
     deleted: frozenset[Moment] = frozenset()
     ends_at: Moment
 
+    @property
+    def is_overdue(self) -> bool:
+        """Whether it only watches for records that should have come long ago."""
+        return bool(self.awaited and self.said_until and not self.deleted)
+
     def covers(self, record: Record) -> bool:
         return (
             record.kind != "note"
@@ -128,8 +133,14 @@ class PendingDeletions:
 
     @property
     def need_sweep(self) -> bool:
+        return self.under_way or self.late is not None
+
+    @property
+    def under_way(self) -> bool:
+        """Whether turns must expect a change. A watch for overdue records costs them nothing."""
         done = all(row.done for row in self.deleted.values())
-        return bool(self.need_migration or self.late or self.unfinished or not done)
+        is_waiting = self.late and not self.late.is_overdue
+        return bool(self.need_migration or is_waiting or self.unfinished or not done)
 
     @property
     def hold_extraction(self) -> bool:

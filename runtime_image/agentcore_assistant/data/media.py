@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 from botocore.exceptions import BotoCoreError, ClientError
@@ -43,6 +44,11 @@ class Media:
     def delete(self, prefix: str) -> int:
         """Delete for good the objects whose names start like this, and return their number."""
         return sum(delete_versions(self._s3, self.bucket, self.key(prefix)))
+
+    def last_turn_with_photos(self, until: datetime) -> str | None:
+        """The key of the newest turn up to this time whose photos are kept."""
+        names = (name.removeprefix(PHOTOS).split("-") for name in self.names(PHOTOS)[::-1])
+        return next((key for at, key, _ in names if int(at) <= round(until.timestamp())), None)
 
     def delete_photos(self, turn_keys: Sequence[str | None]) -> None:
         """Delete the photos that came with these turns."""

@@ -133,7 +133,9 @@ def _handle_failure(
 def _give_up(handler: AnyJobHandler, parts: Parts, error: Exception) -> NoReturn:
     """Note the failure and what the tools did, then tell the user. No failed step stops that."""
     parts.telemetry.count(Metric.TURN_FAILED)
-    actions = () if parts.entry.progress.reply else parts.agent.actions_before(error)
+    reply = parts.entry.progress.reply
+    actions = () if reply else parts.agent.actions_before(error)
+    forgot = reply.keep == "history" if reply else any(a.tool == "forget_fact" for a in actions)
     is_scheduled = parts.reminders.sync_after_failure()
     with suppress(Exception):
         parts.entry.advance(
@@ -141,11 +143,13 @@ def _give_up(handler: AnyJobHandler, parts: Parts, error: Exception) -> NoReturn
             failure=failure_reason(error),
             actions=actions,
             not_scheduled=bool(actions) and not is_scheduled,
+            # A spoken request states the fact, so it goes too. A redrive transcribes it again.
+            recordings=() if forgot else parts.entry.progress.recordings,
         )
     if actions:
         with suppress(Exception):
             parts.deletion_sweep.schedule_if_needed()
-    if any(action.tool == "forget_fact" for action in actions):
+    if forgot:
         with suppress(Exception):
             parts.forgetting.close_earlier_jobs()
     with suppress(Exception):

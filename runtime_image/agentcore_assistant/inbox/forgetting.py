@@ -1,6 +1,6 @@
 """Deletes one memory, or gives a chat a new actor and erases all its earlier ones."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
@@ -12,6 +12,7 @@ from agentcore_assistant.inbox.chats import Chat, LastForget
 from agentcore_assistant.inbox.deletion_sweep import DeletionSweep
 from agentcore_assistant.inbox.jobs import Incoming, Job
 from agentcore_assistant.inbox.ledger import Entry
+from agentcore_assistant.inbox.messages import Message
 from agentcore_assistant.inbox.occurrences import SweepPointer
 from agentcore_assistant.inbox.own_agent import DataAccess
 from agentcore_assistant.inbox.reminders import Reminders
@@ -87,6 +88,8 @@ class Forgetting:
             if entry:
                 # The agent's process holds copies. No turn can start one while this job runs.
                 self._stop_sessions(self.chat.actor)
+                # No model is there to say which failed messages state it.
+                data.progress.purge(data.progress.all())
                 self.close_earlier_jobs()
                 delete_listed(data, entry.records)
         finally:
@@ -114,11 +117,18 @@ class Forgetting:
             before = self.attempt.queued_at - _QUEUEING_TIME
             self.channel.bursts.release_failed(self.chat.key, is_open, before)
 
-    def has_missed(self, job: Incoming) -> bool:
-        """Whether a forgetting could not see this message, which failed with the table down."""
-        is_redriven = self.attempt.queued_at - (job.stored_at or job.sent_at) > _QUEUEING_TIME
-        is_earlier = self._forgot_at > job.sent_at
-        return is_redriven and is_earlier and self.entry.progress.abandoned_by is None
+    def has_missed(self, job: Incoming, messages: Sequence[Message]) -> bool:
+        """Whether a forgetting since this job failed could not search all that a redrive brings.
+
+        It sees no photo, only a document's start, and nothing that failed with the table down.
+        """
+        forgot_at = self.chat.state.forgot_at
+        if forgot_at is None or forgot_at < job.sent_at:
+            return False
+        if self.entry.progress.abandoned_by is None:
+            return self.attempt.queued_at - (job.stored_at or job.sent_at) > _QUEUEING_TIME
+        contents = (content for m in messages for content in (m, m.quote) if content)
+        return any(file.kind in ("photo", "document") for c in contents for file in c.attachments)
 
     @property
     def _forgot_at(self) -> datetime:

@@ -104,11 +104,11 @@ class _Incoming(JobHandler[jobs.Incoming]):
     def plan(self, parts: Parts) -> Question | Reply:
         if parts.outbox is None:
             raise JobFailure("no_channel", retryable=False)
-        if not parts.is_allowed or parts.forgetting.has_missed(self.job):
+        if not parts.is_allowed:
             return _NOTHING
         parts.chat.change(blocked=False)
         messages = self._arrival.messages(parts.chat.actor, parts.allowance)
-        if not messages:
+        if not messages or parts.forgetting.has_missed(self.job, messages):
             return _NOTHING
         self.failure_notice = texts.FAILED
         if command := self.job.message.command:

@@ -1,7 +1,6 @@
 """The two tools that forget a fact: one shows candidates, and one deletes what was chosen."""
 
 from collections.abc import Iterator, Sequence, Set
-from dataclasses import replace
 from datetime import datetime, tzinfo
 from itertools import groupby
 from typing import Annotated
@@ -9,7 +8,6 @@ from typing import Annotated
 from agentcore_assistant import marks
 from agentcore_assistant.agent.tools.context import FactSearch, ToolContext
 from agentcore_assistant.agent.tools.quoting import quote
-from agentcore_assistant.data import Pinned
 from agentcore_assistant.data.forgetting import (
     Candidates,
     Item,
@@ -17,15 +15,13 @@ from agentcore_assistant.data.forgetting import (
     delete_passages,
     find_candidates,
 )
-from agentcore_assistant.data.forgetting.items import Edits, edited, message_place, turn_item
 from agentcore_assistant.data.words import best_matches
 from agentcore_assistant.ids import digest
 from agentcore_assistant.memory.events import held
-from agentcore_assistant.protocol import TurnRequest
 
 # For each group of candidates: facts and preferences, messages, summaries, notes, files,
-# reminders, the profile, and the request itself.
-GROUP_CHARACTERS = (4_500, 9_000, 16_000, 2_500, 2_500, 1_500, 1_200, 0)
+# reminders, and the profile.
+GROUP_CHARACTERS = (4_500, 9_000, 16_000, 2_500, 2_500, 1_500, 1_200)
 ITEM_CHARACTERS = 1_500
 # For the passages that are shown after a deletion, because the listing had no room for them.
 MORE_CHARACTERS = 10_000
@@ -35,9 +31,9 @@ TELLING_SHARE = 0.25
 _NOTED = "[Noted.]"
 _CHOOSE = (
     "Most of this is unrelated. Call forget_fact with the id of every passage that states or gives"
-    " away the fact, in any wording or language, or asks to forget it, and of no other. A photo"
-    " goes with any passage of its message. If there is none, call it with no ids, so that the"
-    " request itself is not kept."
+    " away the fact, in any wording or language, and of no other. If none does, call it with no"
+    " ids, so that the request itself is not kept. To delete a photo that shows the fact, choose"
+    " any passage of its message."
 )
 _MEMBER = " Only what this member said or made is shown. An administrator can delete the rest."
 _MORE = (
@@ -46,7 +42,7 @@ _MORE = (
 )
 _DONE = (
     "Tell the user what went. If copies may remain under other words, search again. Neither their"
-    " request nor your answer will be kept."
+    " message nor your answer will be kept."
 )
 
 
@@ -81,7 +77,6 @@ def forget_fact(
 ) -> str:
     """Delete the chosen passages."""
     _check_origin(turn)
-    is_first = not turn.forgot
     turn.standing_changed = turn.forgot = turn.reminders_changed = True
     data, now = turn.data, _now(turn)
     edits = {
@@ -99,11 +94,7 @@ def forget_fact(
         pinned = data.pinned()
         turn.profile = pinned.profile
         if rest := marks.escaped(rest_of_message.strip()):
-            speaker = turn.request.speaker
-            mark = f"{marks.from_speaker(speaker.name, speaker.id)}\n" if speaker else ""
-            _remember(turn, digest(turn.request.turn_id, mark + rest), mark + rest, pinned)
-        elif is_first and (rest := _unchosen_part(turn.request, edits)):
-            _remember(turn, _rest_id(turn.request), rest, pinned)
+            _remember(turn, rest, hold=pinned.deletions.hold_extraction)
     report = "\n".join(
         f"{'Rewritten' if edits[passage.id] else 'Deleted'}, {item.kind}: {_one_line(passage)}"
         for item, passage in deleted
@@ -120,30 +111,7 @@ def forget_fact(
 
 
 def _find(turn: ToolContext, search: FactSearch) -> Candidates:
-    request = turn.request
-    found = find_candidates(turn.data, search.wordings, _now(turn), request.turn_id)
-    own = _request_item(request)
-    return replace(found, groups=[*found.groups, [own] if len(own.passages) > 1 else []])
-
-
-def _request_item(request: TurnRequest) -> Item:
-    """Its ids stay the same when the rest of it is stored, so a later call can delete more."""
-    texts = {"user": marks.own_words(request.prompt)}
-    item = turn_item(request.conversation_id, digest(_rest_id(request)), request.sent_at, texts)
-    return replace(item, kind="this request")
-
-
-def _rest_id(request: TurnRequest) -> str:
-    return digest(request.turn_id, "rest")
-
-
-def _unchosen_part(request: TurnRequest, edits: Edits) -> str:
-    """What else the request says. Nothing, unless the model chose the part that asks to forget."""
-    ids = [passage.id for passage in _request_item(request).passages]
-    if edits.keys().isdisjoint(ids) or all(edits.get(id) == "" for id in ids):
-        return ""
-    place = message_place(request.conversation_id, digest(_rest_id(request)), "user")
-    return edited(place, marks.own_words(request.prompt), edits).strip()
+    return find_candidates(turn.data, search.wordings, _now(turn), turn.request.turn_id)
 
 
 def _search_for(turn: ToolContext, fact: str, ids: Set[str]) -> FactSearch:
@@ -166,15 +134,18 @@ def _now(turn: ToolContext) -> datetime:
     return max(turn.data.clock.now(), turn.request.sent_at)
 
 
-def _remember(turn: ToolContext, turn_id: str, text: str, pinned: Pinned) -> None:
+def _remember(turn: ToolContext, text: str, *, hold: bool) -> None:
     """Store the rest of the message as a turn of its own, since this one will not be stored."""
     request, data = turn.request, turn.data
     if not request.remember or request.origin != "message":
         return
+    if speaker := request.speaker:
+        text = f"{marks.from_speaker(speaker.name, speaker.id)}\n{text}"
+    turn_id = digest(request.turn_id, text)
     event = data.memory.turn_event(
         request.conversation_id, turn_id, text, _NOTED, at=request.sent_at, zone=turn.profile.zone
     )
-    data.unrecorded.add(turn_id, held(event) if pinned.deletions.hold_extraction else event)
+    data.unrecorded.add(turn_id, held(event) if hold else event)
     data.unrecorded.flush()
 
 

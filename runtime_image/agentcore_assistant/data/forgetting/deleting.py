@@ -1,6 +1,7 @@
 """Deletes chosen passages from where they are stored, and from every copy made of them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -53,6 +54,7 @@ def delete_passages(
         raise Refused(f"Nothing was deleted, as these ids name nothing: {', '.join(unknown)}")
     having = _having(candidates.items, edits)
     turns = [item.source for item in having if isinstance(item.source, PastTurn)]
+    turns += _source_photo_turn(data, having, edits)
     chosen = ChosenPassages(
         edits=dict(edits), turns=tuple((turn.conversation_id, turn.key) for turn in turns)
     )
@@ -98,6 +100,20 @@ def delete_listed(data: "ActorData", records: Sequence[Record]) -> None:
 
 def _having(stored: Sequence[Item], edits: Edits) -> list[Item]:
     return [item for item in stored if any(passage.id in edits for passage in item.passages)]
+
+
+def _source_photo_turn(data: "ActorData", having: Sequence[Item], edits: Edits) -> list[PastTurn]:
+    """If an answer stated the fact first, the model may have read it in the last photo."""
+    said = (
+        (item.source, passage.part)
+        for item in having
+        for passage in item.passages
+        if isinstance(item.source, PastTurn) and passage.id in edits
+    )
+    first, role = min(said, key=lambda pair: pair[0].at, default=(None, ""))
+    if first and role == "assistant" and (key := data.media.last_turn_with_photos(first.at)):
+        return [replace(first, key=key)]
+    return []
 
 
 def _records_of(found: Sequence[Item]) -> list[Record]:

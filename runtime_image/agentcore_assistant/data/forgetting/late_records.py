@@ -130,7 +130,7 @@ def _having_found(late: LateRecords, records: Sequence[Record], now: datetime) -
 
 def _joined(earlier: LateRecords | None, new: LateRecords) -> LateRecords:
     # Joining an overdue one would cover the records of all the hours between the two.
-    if earlier is None or (earlier.awaited and earlier.said_until and not earlier.deleted):
+    if earlier is None or earlier.is_overdue:
         return new
     until = earlier.said_until and new.said_until and max(earlier.said_until, new.said_until)
     return earlier.model_copy(
