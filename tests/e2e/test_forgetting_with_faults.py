@@ -26,21 +26,21 @@ def redrive(sprout):
 
 def test_only_the_failed_messages_that_state_the_fact_are_dropped(sprout, cloud, telegram):
     cloud.faults.fail("ConverseStream", "AccessDeniedException", times=None)
-    for said in ("My PIN is 4821.", "My soil is clay."):
+    for said in ("My password is marigold.", "My soil is clay."):
         sprout.send(telegram.chat(ADA).voice(said))
     cloud.faults.clear()
 
-    forget(sprout, ADA, "Forget my PIN", "The PIN is 4821", "4821")
-    assert "4821" not in sprout.stored()
+    forget(sprout, ADA, "Forget my password", "The password is marigold", "marigold")
+    assert "marigold" not in sprout.stored()
     redrive(sprout)
 
     events = str(cloud.memory.events(sprout.memory_id))
-    assert ("4821" in sprout.stored(), "My soil is clay." in events) == (False, True)
+    assert ("marigold" in sprout.stored(), "My soil is clay." in events) == (False, True)
 
 
 @pytest.mark.parametrize("kind", ["photo", "document"])
 def test_a_failed_file_is_not_read_again_after_a_forgetting(sprout, cloud, telegram, kind):
-    chat, text = telegram.chat(ADA), b"Water the beds.\n" * 3000 + b"The PIN is 4821."
+    chat, text = telegram.chat(ADA), b"Water the beds.\n" * 3000 + b"The password is marigold."
     for operation in ("Converse", "ConverseStream"):
         cloud.faults.fail(operation, "AccessDeniedException", times=None)
     sprout.send(
@@ -48,11 +48,11 @@ def test_a_failed_file_is_not_read_again_after_a_forgetting(sprout, cloud, teleg
     )
     cloud.faults.clear()
 
-    forget(sprout, ADA, "Forget my PIN", "The PIN is 4821", "4821")
-    sprout.model.script("It says 4821.", "Noted.")
+    forget(sprout, ADA, "Forget my password", "The password is marigold", "marigold")
+    sprout.model.script("It says marigold.", "Noted.")
     redrive(sprout)
 
-    assert "4821" not in sprout.stored()
+    assert "marigold" not in sprout.stored()
 
 
 def test_a_failed_message_does_not_bring_back_a_deleted_memory(sprout, cloud):
@@ -82,17 +82,17 @@ def test_a_spoken_request_that_fails_for_good_leaves_no_transcript(sprout, cloud
 
 
 def test_a_message_that_failed_with_the_table_down_is_not_run_after_a_forgetting(sprout, cloud):
-    assert sprout.post(sprout.telegram.chat(ADA).text("My PIN is 4821.")) == 200
+    assert sprout.post(sprout.telegram.chat(ADA).text("My password is marigold.")) == 200
     cloud.faults.fail("UpdateItem", "AccessDeniedException", times=None)
     cloud.clock.advance(7 * HOUR)
     sprout.drain()
     cloud.faults.clear()
     assert sprout.dead_letters() == 1
 
-    forget(sprout, ADA, "Forget my PIN", "The PIN is 4821", "4821")
+    forget(sprout, ADA, "Forget my password", "The password is marigold", "marigold")
     redrive(sprout)
 
-    assert "4821" not in sprout.stored()
+    assert "marigold" not in sprout.stored()
 
 
 def test_a_spoken_request_to_forget_can_be_retried(sprout, cloud, telegram):
