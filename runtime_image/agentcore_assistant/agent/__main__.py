@@ -1,18 +1,15 @@
 """`python -m agentcore_assistant.agent` serves the assistant in the working directory."""
 
-import ctypes
 import gc
 import os
 import sys
 from pathlib import Path
 
-_M_ARENA_MAX = -8
+from agentcore_assistant.agent.heap import share_one_heap
 
 
 def main() -> None:
-    # glibc would give each thread a heap of its own, which adds a tenth to the resident memory.
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(_M_ARENA_MAX, 1)
+    share_one_heap()
     # What start-up allocates lives as long as the process, so collecting it only costs time.
     gc.disable()
     from agentcore_assistant.agent.logs import keep_text_out_of_logs

@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from starlette.responses import JSONResponse, Response, StreamingResponse
 
 from agentcore_assistant.agent.assistant import load_assistant
+from agentcore_assistant.agent.heap import release_free_memory
 from agentcore_assistant.agent.tools.definition import describe_problems
 from agentcore_assistant.agent.turn import run_turn
 from agentcore_assistant.agent.turns import TurnRunner
@@ -39,6 +40,7 @@ def create_app(
         finally:
             app.complete_async_task(task)
             app.get_current_ping_status()
+            release_free_memory()
 
     turns = TurnRunner(partial(run_turn, assistant), busy, assistant.telemetry)
 

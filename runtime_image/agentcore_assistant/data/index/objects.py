@@ -27,7 +27,8 @@ Name = Literal["snapshot", "journal"]
 _MISSING = ("NoSuchKey", "AccessDenied")
 _CHANGED = ("PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey")
 _GZIP_FORMAT = 16 + isal_zlib.MAX_WBITS
-_CHUNK_BYTES = 2**17
+# After each chunk the thread waits for the interpreter, which a cold start keeps busy.
+_CHUNK_BYTES = 2**20
 
 
 class IndexChanged(OSError):
