@@ -190,7 +190,7 @@ import time
 
 def convert() -> str:
     'Converts.'
-    time.sleep(600)
+    time.sleep(86_400)
 """
 
 

@@ -41,7 +41,7 @@ def test_each_question_is_judged_on_the_archive_and_its_own_messages_alone(run):
     ]
     result = run(questions, "--json", "--embeddings", "none")
     lines = list(map(json.loads, result.stdout.splitlines()))
-    assert [line["found"] for line in lines] == [True, True, False, False]
+    assert [line.get("found", line) for line in lines] == [True, True, False, False]
     assert "allergic to walnuts" in lines[0]["prompt"]
     assert "Found   2 of 4" in result.stderr
 
