@@ -307,7 +307,8 @@ def a_memory_outage_blocks_no_answer(seen):
         is_message = first.label in seen.posted and seen.posted[first.label].kind in _ANSWERED
         only_memory = first.faults and all(call.step.store == MEMORY for call in first.faults)
         survived = not any(call.fault.kind in (KILL, KILL_BOTH) for call in first.faults)
-        if is_message and only_memory and survived and later:
+        model_works = first.label not in seen.world.model.failed
+        if is_message and only_memory and survived and model_works and later:
             yield f"{first.label} held its chat because Memory was down"
 
 

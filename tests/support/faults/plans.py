@@ -80,7 +80,7 @@ _RATES = {
     "bedrock-agentcore": 0.025,
     "bedrock-runtime": 0.06,
     "s3": 0.08,
-    "scheduler": 0.2,
+    "scheduler": 0.35,
     "secretsmanager": 0.12,
     "sts": 0.06,
     # Every turn reads and writes the message index.

@@ -130,6 +130,8 @@ class Model:
         self._drafts = Counter()
         # By label: the invocation of each call, and the paragraphs of each answer.
         self.calls, self.answers = defaultdict(list), defaultdict(list)
+        # The labels of the turns that it fails, also for another message of their burst.
+        self.failed = set()
 
     def __call__(self, request):
         if "toolConfig" not in request:
@@ -142,6 +144,7 @@ class Model:
         self._drafts[invocation.label] += not rounds
         wording = f"wording {self._drafts[invocation.label]}"
         if "poison" in kinds or ("halfway" in kinds and rounds):
+            self.failed.add(invocation.label)
             raise ServiceError("ModelErrorException")
 
         calls, worked = [], bool(rounds)
