@@ -51,7 +51,18 @@ def parse_with_click(command, arguments):
 
 def check_make(arguments):
     """Check the last command of the target, as make would run it."""
-    dry_run = ["make", "--dry-run", "--no-print-directory", *arguments]
+    # Without the ARGS of the `make test` that runs this.
+    dry_run = [
+        "env",
+        "-u",
+        "MAKEFLAGS",
+        "-u",
+        "ARGS",
+        "make",
+        "--dry-run",
+        "--no-print-directory",
+        *arguments,
+    ]
     printed = subprocess.run(dry_run, cwd=ROOT, capture_output=True, text=True, check=True).stdout
     words = shlex.split(printed.splitlines()[-1])
     programs = (at for at, word in enumerate(words) if Path(word).name in CHECKS)

@@ -3,6 +3,7 @@
 import json
 import socket
 from contextlib import ExitStack
+from threading import Thread
 
 import pytest
 
@@ -113,7 +114,15 @@ def test_a_server_that_never_responds_blocks_no_answer(agent_with, monkeypatch):
 
 def test_a_slow_call_blocks_no_answer(agent_with, calendar, monkeypatch):
     monkeypatch.setattr(timeout, "SHARE_OF_TURN", 0.002)
+    threads = []
+
+    def thread(**options):
+        threads.append(Thread(**options))
+        return threads[-1]
+
+    monkeypatch.setattr(timeout, "Thread", thread)
     assert result_of(agent_with(calendar.url), call("wait", seconds=2)) == timeout.TOO_SLOW
+    threads[0].join()  # Left running, it would log into another test's output.
 
 
 def test_a_retried_turn_does_not_call_the_server_again(agent_with, calendar, cloud):
