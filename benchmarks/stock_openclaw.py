@@ -95,7 +95,7 @@ def _content(content: str | list[Block]) -> list[Block]:
     if isinstance(content, str):
         return wire.converse_content(content)
     return [
-        each for block in content for each in wire.converse_content([block]) + _cache_point(block)
+        part for block in content for part in wire.converse_content([block]) + _cache_point(block)
     ]
 
 

@@ -72,7 +72,7 @@ def test_a_time_zone_is_never_guessed_but_one_set_in_the_same_turn_counts(agent,
         ToolCall("update_profile", {"time_zone": "Europe/Paris"}), setting("Water")
     )
     agent.ask("I live in Paris")
-    assert [each.time_zone for each in agent.data().reminders.all()] == ["Europe/Paris"]
+    assert [reminder.time_zone for reminder in agent.data().reminders.all()] == ["Europe/Paris"]
 
 
 def test_after_a_move_repeating_reminders_and_new_times_are_in_the_new_zone(reminders, use):

@@ -56,7 +56,10 @@ def test_dates_are_filtered_by_the_service_as_whole_days_in_the_users_zone(agent
     found = use("search_memory", query="sowed", since="2026-03-01", until="2026-03-31").text
     assert {plant for plant in sown if plant in found} == {"kale", "bean"}
     criteria = cloud.calls_to("RetrieveMemoryRecords")[-1].params["searchCriteria"]
-    assert [each["operator"] for each in criteria["metadataFilters"]] == ["AFTER", "BEFORE"]
+    assert [condition["operator"] for condition in criteria["metadataFilters"]] == [
+        "AFTER",
+        "BEFORE",
+    ]
 
 
 def test_a_search_says_when_it_shows_only_a_part(agent, use):

@@ -148,7 +148,7 @@ def test_a_runtime_in_another_region_is_refused_at_synthesis_or_else_by_cloudfor
 
     anywhere = new_stack()
     new_inbox(anywhere)
-    (rule,) = (each for name, each in template_of(anywhere)["Rules"].items() if "Region" in name)
+    (rule,) = (body for name, body in template_of(anywhere)["Rules"].items() if "Region" in name)
     assert rule["Assertions"][0]["Assert"] == {"Fn::Equals": [{"Ref": "AWS::Region"}, "eu-west-1"]}
 
 

@@ -57,7 +57,7 @@ def test_a_memory_without_props_extracts_and_is_kept_and_needs_nothing_else():
     stack = new_stack()
     memory = AgentMemory(stack, "Memory")
     (resource,) = template_of(stack)["Resources"].values()
-    kinds = [each.kind for each in memory.settings.namespaces]
+    kinds = [namespace.kind for namespace in memory.settings.namespaces]
     assert kinds == ["preference", "fact", "summary", "note"]
     assert len(resource["Properties"]["MemoryStrategies"]) == 3
     assert resource["DeletionPolicy"] == "RetainExceptOnCreate"
@@ -87,7 +87,7 @@ def test_long_paths_give_distinct_names_that_fit():
     AgentMemory(stack, "one memory, with punctuation")
     AgentMemory(stack, "other memory, with punctuation")
     memories = resources(template_of(stack), MEMORY).values()
-    first, second = (each["Properties"]["Name"]["Fn::Join"][1][0] for each in memories)
+    first, second = (memory["Properties"]["Name"]["Fn::Join"][1][0] for memory in memories)
     assert first != second
     assert first.isidentifier()
     assert len(f"{first}0123abcd") <= 48
@@ -105,7 +105,7 @@ def test_settings_describe_the_namespaces_and_keys_that_were_declared():
     )
     settings = MemorySettings.from_environment(memory.settings.to_environment())
     assert settings.namespace_of("/a/u1/notes/").kind == "note"
-    assert [(each.key, each.indexed, each.allowed, each.minimum) for each in settings.keys] == [
+    assert [(key.key, key.indexed, key.allowed, key.minimum) for key in settings.keys] == [
         ("type", True, ("plant", "care"), None),
         ("section", True, (), None),
         ("height", False, (), 0),
@@ -163,7 +163,7 @@ def test_a_kept_memory_keeps_the_role_that_it_extracts_with():
     stack = new_stack()
     AgentMemory(stack, "Memory", strategies=[SemanticStrategy(extraction=STEP)])
 
-    kept = {each.get("DeletionPolicy") for each in template_of(stack)["Resources"].values()}
+    kept = {resource.get("DeletionPolicy") for resource in template_of(stack)["Resources"].values()}
     assert kept == {"RetainExceptOnCreate"}
 
 
@@ -174,7 +174,9 @@ def test_the_role_follows_a_removal_policy_that_is_applied_later():
     memory.apply_removal_policy(cdk.RemovalPolicy.DESTROY)
 
     template = template_of(stack)
-    assert [each["DeletionPolicy"] for each in template["Resources"].values()] == ["Delete"] * 3
+    assert [resource["DeletionPolicy"] for resource in template["Resources"].values()] == [
+        "Delete"
+    ] * 3
     assert not check(template).findings
 
 
@@ -201,7 +203,9 @@ def test_a_supplied_topic_and_bucket_are_used_with_their_keys():
         "PayloadDeliveryBucketName": {"Ref": logical_id(bucket)},
     }
     key_use = statements_allowing(template, memory.execution_role, "kms:GenerateDataKey")
-    services = {each["Condition"]["StringEquals"]["kms:ViaService"][:3] for each in key_use}
+    services = {
+        statement["Condition"]["StringEquals"]["kms:ViaService"][:3] for statement in key_use
+    }
     assert services == {"s3.", "sns"}
     assert {"s3:PutObject", "sns:Publish"} <= actions_of(template, memory.execution_role)
 
@@ -246,7 +250,7 @@ def test_allowed_values_from_a_list_parameter_are_left_to_the_service():
 
 def test_keys_from_a_generator_are_all_indexed():
     resource = resource_of(indexed_keys=(IndexedKey.string(name) for name in ("bed", "row")))
-    assert [each["Key"] for each in resource["Properties"]["IndexedKeys"]] == ["bed", "row"]
+    assert [key["Key"] for key in resource["Properties"]["IndexedKeys"]] == ["bed", "row"]
 
 
 def test_metrics_name_this_memory():
@@ -336,15 +340,15 @@ def test_every_property_in_the_cloudformation_schema_can_be_set(everything):
         for alternative in node.get("oneOf", []):
             yield from unset(alternative, values, path)
         if "items" in node:
-            yield from unset(node["items"], [item for each in values for item in each], path)
+            yield from unset(node["items"], [item for items in values for item in items], path)
         for name, child in node.get("properties", {}).items():
             is_output = name in read_only and ("CreatedAt" in node["properties"])
-            if found := [each[name] for each in values if name in each]:
+            if found := [parent[name] for parent in values if name in parent]:
                 yield from unset(child, found, f"{path}/{name}")
             elif not is_output and name not in deprecated:
                 yield f"{path}/{name}"
 
-    memories = [each["Properties"] for each in resources(everything, MEMORY).values()]
+    memories = [resource["Properties"] for resource in resources(everything, MEMORY).values()]
     assert list(unset(schema, memories, "")) == []
     assert "/NamespaceKeys" in unset(schema, memories[1:], "")
 

@@ -41,11 +41,11 @@ class Granted:
 
     def conditions(self, operation):
         found = statements_allowing(self.template, self.role, f"bedrock-agentcore:{operation}")
-        return [each.get("Condition", {}) for each in found]
+        return [statement.get("Condition", {}) for statement in found]
 
     def patterns(self, operation, key):
-        likes = (each["StringLike"] for each in self.conditions(operation))
-        return {pattern for each in likes for pattern in each.get(f"bedrock-agentcore:{key}", [])}
+        likes = (condition["StringLike"] for condition in self.conditions(operation))
+        return {pattern for like in likes for pattern in like.get(f"bedrock-agentcore:{key}", [])}
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +70,7 @@ def test_each_grant_holds_its_own_actions_on_this_memory(grant, operations):
     getattr(AgentMemory(stack, "Memory"), grant)(role)
     template = template_of(stack)
     assert actions_of(template, role) == {
-        f"bedrock-agentcore:{each}" for each in operations.split()
+        f"bedrock-agentcore:{operation}" for operation in operations.split()
     }
     for statement in statements_of(template, role):
         assert statement["Resource"] == ["${Memory22710B9E.MemoryArn}"]
@@ -78,9 +78,9 @@ def test_each_grant_holds_its_own_actions_on_this_memory(grant, operations):
 
 @pytest.mark.parametrize("operation", ["CreateEvent", "ListEvents", "ListSessions", "DeleteEvent"])
 def test_events_are_the_tagged_actors_own(tagged, operation):
-    equals = [each["StringEquals"] for each in tagged.conditions(operation)]
+    equals = [condition["StringEquals"] for condition in tagged.conditions(operation)]
     assert equals
-    assert all(each == {"bedrock-agentcore:actorId": TAG} for each in equals)
+    assert all(condition == {"bedrock-agentcore:actorId": TAG} for condition in equals)
 
 
 def test_each_form_of_read_has_its_own_statement_and_excludes_the_other(tagged):
@@ -117,7 +117,9 @@ def test_without_an_actor_a_grant_covers_this_memorys_namespaces():
 
 def test_a_memory_of_events_only_grants_nothing_on_records():
     granted = Granted(TAGGED)
-    assert not [each for each in actions_of(granted.template, granted.role) if "Records" in each]
+    assert not [
+        action for action in actions_of(granted.template, granted.role) if "Records" in action
+    ]
 
 
 def test_a_shared_parent_is_read_exactly_and_never_changed():
@@ -254,5 +256,6 @@ def test_an_imported_memory_has_the_same_scoped_grants(tagged, reference, resour
         grant(role, actor=TAGGED)
     assert memory.settings.id == "Kept-0123456789"
     assert statements_of(template_of(stack), role) == [
-        {**each, "Resource": [resource]} for each in statements_of(tagged.template, tagged.role)
+        {**statement, "Resource": [resource]}
+        for statement in statements_of(tagged.template, tagged.role)
     ]

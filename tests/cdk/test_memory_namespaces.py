@@ -33,7 +33,7 @@ def covers(scope, namespace):
 @given(actor=ids, other=ids, session=ids, namespace=st.sampled_from(SETTINGS.namespaces))
 def test_what_is_written_is_read_and_allowed_for_its_actor_alone(actor, other, session, namespace):
     assume(actor != other)
-    mine, theirs = (namespace.fill(each, {"sessionId": session}) for each in (actor, other))
+    mine, theirs = (namespace.fill(owner, {"sessionId": session}) for owner in (actor, other))
     scope, subtrees = namespace.scope(actor), SETTINGS.actor_scopes(actor)
     patterns = reach_of(DEFINITION, Actor(actor)).own
 
@@ -41,9 +41,9 @@ def test_what_is_written_is_read_and_allowed_for_its_actor_alone(actor, other, s
         return any(fnmatchcase(value, pattern) for pattern in patterns)
 
     assert covers(scope, mine)
-    assert any(covers(each, mine) for each in subtrees)
-    assert all(map(allowed, [mine, scope.value, *(each.value for each in subtrees)]))
-    assert not any(covers(each, theirs) for each in [scope, *subtrees])
+    assert any(covers(subtree, mine) for subtree in subtrees)
+    assert all(map(allowed, [mine, scope.value, *(subtree.value for subtree in subtrees)]))
+    assert not any(covers(reach, theirs) for reach in [scope, *subtrees])
     assert not allowed(theirs)
 
 

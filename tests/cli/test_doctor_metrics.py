@@ -46,8 +46,8 @@ def test_metrics_that_all_arrive_pass(onlooker):
 )
 def test_a_metric_that_arrives_under_another_name_fails_at_once(onlooker, change):
     onlooker.monitoring.metrics = [
-        each | change(each) if each["MetricName"] == "SystemErrors" else each
-        for each in onlooker.monitoring.watched()
+        metric | change(metric) if metric["MetricName"] == "SystemErrors" else metric
+        for metric in onlooker.monitoring.watched()
     ]
 
     report = onlooker.fails("metrics")
@@ -58,7 +58,9 @@ def test_a_metric_that_arrives_under_another_name_fails_at_once(onlooker, change
 
 def test_a_canary_that_stays_silent_for_over_a_day_fails(doctor):
     watched = doctor.monitoring.watched()
-    doctor.monitoring.metrics = [each for each in watched if each["MetricName"] != "ExtractionLag"]
+    doctor.monitoring.metrics = [
+        metric for metric in watched if metric["MetricName"] != "ExtractionLag"
+    ]
     assert "Too early to tell: ExtractionLag." in doctor.passes("metrics")
 
     doctor.cloud.clock.advance(2 * DAY)

@@ -43,7 +43,7 @@ def archive(run, ada, tmp_path):
 
 
 def reminder_schedules(sprout):
-    return [each for each in sprout.schedules.all() if "cron(0 8" in repr(each)]
+    return [schedule for schedule in sprout.schedules.all() if "cron(0 8" in repr(schedule)]
 
 
 def test_list_finds_actors_in_every_store_and_prints_only_text(run, ada, data_of, cloud, sprout):
@@ -102,7 +102,7 @@ def test_a_replay_into_the_memory_that_has_the_events_brings_back_lost_records(r
 
     assert "not replayed" in run("import", archive, "--replay").stdout
 
-    assert [each.text for each in ada.memory.records(["preference"])] == [lost.text]
+    assert [record.text for record in ada.memory.records(["preference"])] == [lost.text]
 
 
 def test_forget_asks_first_and_then_does_what_the_chats_command_does(run, ada, data_of, sprout):

@@ -50,7 +50,7 @@ def archive(data):
 
 @pytest.fixture
 def target(cloud, clock):
-    moved = [Namespace(kind=each.kind, template="/new" + each.template) for each in NAMESPACES]
+    moved = [Namespace(kind=old.kind, template="/new" + old.template) for old in NAMESPACES]
     return Stores(cloud, clock, "second", namespaces=tuple(moved))
 
 
@@ -135,7 +135,9 @@ def test_imported_messages_are_indexed(archive, target):
 
 def test_a_second_import_adds_nothing_although_listings_lag(cloud, archive, target):
     def stored():
-        records = {each["memoryRecordId"]: each["content"] for each in target.records("/new/")}
+        records = {
+            record["memoryRecordId"]: record["content"] for record in target.records("/new/")
+        }
         return target.events(), records, target.versions()
 
     cloud.memory.listing_lag = 3600

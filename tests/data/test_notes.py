@@ -93,7 +93,7 @@ def test_a_repeated_turn_adds_nothing_even_in_other_words(stores, data):
         stores.of("u1").notes.save("bed", text, turn_id="t2")
 
     note = data.notes.get("bed")
-    assert [each.text for each in note.revisions] == ["Sown", "Watered well"]
+    assert [revision.text for revision in note.revisions] == ["Sown", "Watered well"]
     assert len(stores.records()) == 1
 
 

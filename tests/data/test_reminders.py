@@ -122,7 +122,7 @@ def test_a_count_leaves_out_the_times_that_have_passed():
 def test_local_time_holds_across_daylight_saving_and_a_skipped_time_moves_on():
     days = occurrences(reminder("America/New_York", times=["2:30"]), NEW_YEAR + timedelta(71), 3)
 
-    assert [f"{each:%m-%d %H:%M}" for each in days] == ["03-13 07:30", "03-14 07:30", "03-15 06:30"]
+    assert [f"{day:%m-%d %H:%M}" for day in days] == ["03-13 07:30", "03-14 07:30", "03-15 06:30"]
 
 
 def test_plain_plans_give_plain_expressions_and_descriptions():

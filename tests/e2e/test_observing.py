@@ -82,7 +82,7 @@ def emitted(lines):
 
 
 def custom(metrics):
-    return {each for each in metrics if not each[0].startswith("AWS/")}
+    return {metric for metric in metrics if not metric[0].startswith("AWS/")}
 
 
 def test_the_dashboard_charts_exactly_the_custom_metrics_that_are_emitted(day):
@@ -92,7 +92,7 @@ def test_the_dashboard_charts_exactly_the_custom_metrics_that_are_emitted(day):
         for widget in json.loads(dashboard.properties["DashboardBody"])["widgets"]
         for row in widget["properties"]["metrics"]
         if isinstance(row[0], str)  # The others are expressions.
-        for namespace, name, *pairs in [[each for each in row if isinstance(each, str)]]
+        for namespace, name, *pairs in [[cell for cell in row if isinstance(cell, str)]]
     }
 
     assert custom(charted) == emitted(day.handlers + day.agent) != set()
@@ -100,9 +100,13 @@ def test_the_dashboard_charts_exactly_the_custom_metrics_that_are_emitted(day):
 
 def test_every_custom_metric_of_an_alarm_is_emitted(day):
     alarmed = {
-        (each["Namespace"], each["MetricName"], frozenset((d["Name"], d["Value"]) for d in pairs))
-        for each in Monitoring(day.sprout).watched()
-        for pairs in [each["Dimensions"]]
+        (
+            metric["Namespace"],
+            metric["MetricName"],
+            frozenset((d["Name"], d["Value"]) for d in pairs),
+        )
+        for metric in Monitoring(day.sprout).watched()
+        for pairs in [metric["Dimensions"]]
     }
 
     assert set() < custom(alarmed) <= emitted(day.handlers + day.agent)
@@ -134,7 +138,7 @@ def test_logs_hold_nothing_that_was_said_and_no_secret(day):
     secrets = [telegram.token.partition(":")[2], telegram.webhook["secret_token"]]
     secrets += [credentials[key] for key in ("access_key_id", "secret_access_key", "session_token")]
 
-    assert [each for each in [PRIVATE, *secrets] if each in day.text] == []
+    assert [private for private in [PRIVATE, *secrets] if private in day.text] == []
     assert {"context_missing", "turn_not_recorded", "turn_failed"} < {
         line["event"] for line in day.agent
     }

@@ -40,7 +40,9 @@ def test_a_conversation_is_restored_in_order_after_a_restart(sprout):
     sprout.agent.kill()
     sprout.say(ADA, "Question three")
     messages = sprout.model.requests[-1]["messages"]
-    said = [[block["text"] for block in each["content"] if "text" in block] for each in messages]
+    said = [
+        [block["text"] for block in message["content"] if "text" in block] for message in messages
+    ]
     assert [texts[-1] for texts in said] == [
         *("Question one", "Answer one", "Question two", "Answer two", "Question three")
     ]

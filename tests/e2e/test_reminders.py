@@ -12,7 +12,9 @@ DAILY = {"text": "Water the ferns", "repeat": {"times": ["08:00"]}, "time_zone":
 
 
 def local_times(messages, zone):
-    sent = (datetime.fromtimestamp(each.message["date"], ZoneInfo(zone)) for each in messages)
+    sent = (
+        datetime.fromtimestamp(delivery.message["date"], ZoneInfo(zone)) for delivery in messages
+    )
     return [f"{moment:%H:%M}" for moment in sent]
 
 

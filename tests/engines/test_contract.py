@@ -156,7 +156,7 @@ def test_usage_is_what_bedrock_reported(chat):
     chat.model.script(ToolCall("list_files"), "None.")
     usage = chat.ask("Any files?").usage
     names = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheWriteInputTokens")
-    assert [(each.input, each.output, each.cache_read, each.cache_write) for each in usage] == [
+    assert [(used.input, used.output, used.cache_read, used.cache_write) for used in usage] == [
         tuple(reported.get(name, 0) for name in names) for reported in chat.model.usage
     ]
     assert usage[1].cache_read > 0

@@ -66,7 +66,7 @@ def test_a_command_finds_the_skills_and_no_aws_setting(chat):
 
 def test_a_command_can_read_neither_the_agents_environment_nor_its_memory(chat):
     process = f"/proc/{chat.agent.process.pid}"
-    for result in use(chat, *(shell(f"head -c 1 {process}/{each}") for each in ("environ", "mem"))):
+    for result in use(chat, *(shell(f"head -c 1 {process}/{name}") for name in ("environ", "mem"))):
         assert "Permission denied" in result
 
 

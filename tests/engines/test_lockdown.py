@@ -73,7 +73,7 @@ def test_it_reads_its_skills_and_does_nothing_else(chat):
 def test_it_gets_nothing_of_aws_in_its_environment_or_settings(openclaw):
     gateway = openclaw.gateway()
     # The gateway's own title overwrites its environment, but its helpers inherit a copy.
-    seen = json.dumps([settings_of(gateway), *(each.environ() for each in gateway.children())])
+    seen = json.dumps([settings_of(gateway), *(child.environ() for child in gateway.children())])
     assert "OPENCLAW_STATE_DIR" in seen
     assert not [
         secret for secret in ("AWS_", ROLE["SecretAccessKey"], ROLE["Token"]) if secret in seen
@@ -108,7 +108,7 @@ def test_between_turns_it_cannot_call_the_model_even_if_it_wants_to(chat):
 @pytest.mark.openclaw
 def test_it_listens_on_loopback_and_has_sent_nothing_beyond_it(chat):
     chat.ask("Hello")
-    addresses = {each.laddr.ip for each in chat.agent.gateway().net_connections()}
+    addresses = {connection.laddr.ip for connection in chat.agent.gateway().net_connections()}
     assert addresses <= {"127.0.0.1", "::1"}
     if [name for _, name in socket.if_nameindex()] != ["lo"]:
         pytest.skip("Attempts are counted only in a loopback-only network namespace")

@@ -21,9 +21,9 @@ BOB = "0a1b2c3d-0000-4000-8000-00000000000b"
 def example(deploy, cloud):
     example = deploy("strands_agent")
     [function] = (
-        each.properties
-        for each in example.template.resources("AWS::Lambda::Function")
-        if each.properties["Handler"] == "backend.handler"
+        function.properties
+        for function in example.template.resources("AWS::Lambda::Function")
+        if function.properties["Handler"] == "backend.handler"
     )
     environ = function["Environment"]["Variables"]
     session = cloud.session(function["Role"].rpartition("/")[2])

@@ -23,7 +23,9 @@ def crashes(world):
         "1/1": Step("worker", "dynamodb", "UpdateItem turn answered", 0),
         "2/1": Step("worker", "telegram", "sendMessage", 2),
     }
-    world.plan = lambda each, step: plans.at({steps.get(each.label): Fault(KILL)})(each, step)
+    world.plan = lambda invocation, step: plans.at({steps.get(invocation.label): Fault(KILL)})(
+        invocation, step
+    )
     for chat in world.chats:
         world.traffic.add(chat, "everything")
     world.traffic.add(1, "/help", at=MINUTE)
@@ -38,8 +40,8 @@ def changes(world):
 def outages(world):
     """In chat 1 the record is written but seems to fail. Chat 2 has a reminder due."""
     lost = Fault(ERROR, after=True, lasting=True)
-    world.plan = lambda each, step: (
-        lost if (each.label, step.name) == ("1/1", "CreateEvent") else None
+    world.plan = lambda invocation, step: (
+        lost if (invocation.label, step.name) == ("1/1", "CreateEvent") else None
     )
     world.traffic.add(1, "chat")
     world.traffic.add(2, "remind")

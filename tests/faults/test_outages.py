@@ -62,7 +62,7 @@ def seconds_until_the_next_message(world, kind):
     assert [heard.text[:6] for heard in seen.heard[1]] == [texts.FAILED[:6], texts.WELCOME[:6]]
     failing = seen.invocations[seen.heard[1][0].label]
     waiting = seen.invocations[following.label][0].started - failing[0].started
-    return waiting + sum(each.seconds for each in failing)
+    return waiting + sum(invocation.seconds for invocation in failing)
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,11 @@ def ask_again_to_forget(world):
 
 
 def faults_met(world):
-    return {(c.step.service, c.fault.kind) for each in world.invocations for c in each.faults}
+    return {
+        (c.step.service, c.fault.kind)
+        for invocation in world.invocations
+        for c in invocation.faults
+    }
 
 
 @pytest.mark.soak
@@ -91,17 +95,21 @@ def test_the_guarantees_hold_in_a_long_run(sprout_out):
         assert not (found := broken(world)), f"With SEED={SEED}:\n{pformat(found)}"
 
         posted, seen = world.traffic.posted, Seen(world)
-        assert {each.kind for each in posted} >= {*MIX, *COMMANDS} - {"command"}
+        assert {post.kind for post in posted} >= {*MIX, *COMMANDS} - {"command"}
         assert {chat for chat, heard in seen.heard.items() if heard} == set(world.chats)
         notices = sum(map(is_notice, seen.replies.values()))
         assert 0 < notices < 0.1 * len(posted)
 
-        asked = [each for each in posted if each.kind == "forget"]
-        assert {each.chat for each in asked if seen.said_saved(each)} == {a.chat for a in asked}
+        asked = [post for post in posted if post.kind == "forget"]
+        assert {post.chat for post in asked if seen.said_saved(post)} == {a.chat for a in asked}
         assert any(map(seen.said_forgotten, seen.posted))
         assert world.redriven, "No outage outlasted the wait"
         last_receives = [receives[-1] for receives in world.receives.values()]
-        assert any(each.faults for each in last_receives if each.label in world.dead_lettered)
+        assert any(
+            invocation.faults
+            for invocation in last_receives
+            if invocation.label in world.dead_lettered
+        )
 
         enqueued = [label for label, _ in world.enqueued if label in seen.posted]
         assert len(enqueued) > len(set(enqueued)), "No update came twice"

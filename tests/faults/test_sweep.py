@@ -23,7 +23,11 @@ def one_turn(world, faults):
     [posted] = world.traffic.add(CHATS[len(world.traffic.posted)], "everything")
     world.run()
     world.agents.kill()
-    first = next(each for each in world.invocations if each.receive and each.label == posted.label)
+    first = next(
+        invocation
+        for invocation in world.invocations
+        if invocation.receive and invocation.label == posted.label
+    )
     assert {call.step: call.fault for call in first.faults} == faults
     steps = [call.step for call in first.calls if not call.step.is_preview]
     # The preview races the download for the token, so a second read is a matter of chance.
@@ -32,7 +36,9 @@ def one_turn(world, faults):
 
 def assert_each_turn_is_whole(world):
     killed_at = {
-        each.label: [c.step for c in each.faults] for each in world.invocations if each.faults
+        invocation.label: [c.step for c in invocation.faults]
+        for invocation in world.invocations
+        if invocation.faults
     }
     assert not (found := broken(world)), f"{found}\nKilled at: {killed_at}"
     seen, once = Seen(world), {posted.mark: 1 for posted in world.traffic.posted}

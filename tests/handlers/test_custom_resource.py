@@ -58,7 +58,7 @@ def test_the_physical_id_survives_an_update_so_that_no_delete_follows(send):
 
     assert created == updated == deleted
     assert created.items() >= {"Status": "SUCCESS", **IDS}.items()
-    assert [each["url"] for each in applied + removed] == ["a", "b", "b"]
+    assert [properties["url"] for properties in applied + removed] == ["a", "b", "b"]
 
 
 def test_a_failed_create_says_why_and_its_rollback_removes_nothing(send):

@@ -49,7 +49,9 @@ def test_the_role_can_load_the_zip_and_no_other_asset(cloud, telegram, simulator
 
     assert simulator.denied(policies, accesses) == []
     assert simulator.allowed(policies, assets) == [load]
-    granted = {action for each in policies.identity[load.caller] for action in each["Action"]}
+    granted = {
+        action for statement in policies.identity[load.caller] for action in statement["Action"]
+    }
     needed = {access.action for access in accesses if access.caller == load.caller}
     assert granted - needed == {"bedrock:InvokeModelWithResponseStream"}
 

@@ -21,7 +21,9 @@ def agent_environment(cloud, port):
             table_name=cloud.create_table("data"), bucket_name=cloud.create_bucket("data")
         ),
     ]
-    variables = {name: value for each in settings for name, value in each.to_environment().items()}
+    variables = {
+        name: value for group in settings for name, value in group.to_environment().items()
+    }
     return cloud.environment() | variables | {"HOST": "127.0.0.1", "PORT": str(port)}
 
 

@@ -140,7 +140,7 @@ def test_a_later_sweep_takes_late_records_and_nothing_said_since(own, cloud, clo
     clock.advance(900)
     assert leftovers(own)
 
-    first, _ = sorted(own.schedules("sweep"), key=lambda each: each["ScheduleExpression"])
+    first, _ = sorted(own.schedules("sweep"), key=lambda sweep: sweep["ScheduleExpression"])
     own.fire(first)
 
     assert leftovers(own) == []
@@ -164,7 +164,7 @@ def test_erasing_that_cannot_finish_now_says_so_and_goes_on(own, cloud, clock, t
         cloud.faults.fail("DeleteEvent", "AccessDeniedException", times=3)
     assert forget(own) == [texts.STILL_ERASING]
 
-    own.fire(min(own.schedules("sweep"), key=lambda each: each["ScheduleExpression"]))
+    own.fire(min(own.schedules("sweep"), key=lambda sweep: sweep["ScheduleExpression"]))
     assert leftovers(own) == []
 
 

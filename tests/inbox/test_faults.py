@@ -90,7 +90,7 @@ def test_a_killed_worker_resumes_and_repeats_one_chunk_at_most(
     # Only the answer that never reached the ledger is asked for again, under the same id.
     asked = [request for request in rig.requests if "answered" not in request]
     assert len(asked) == (2 if (write, after) == (1, False) else 1)
-    assert len({(each["turn_id"], each["conversation_id"]) for each in rig.requests}) == 1
+    assert len({(request["turn_id"], request["conversation_id"]) for request in rig.requests}) == 1
     assert turns_charged(rig) == [1, 1]
     assert clock.time() - started < VISIBILITY + 60
 

@@ -95,7 +95,9 @@ def test_changing_and_cancelling_move_the_schedule_and_silence_the_old_one(own, 
     (old,) = own.schedules()
     own.data().reminders.change(reminder.id, plan(Repeating(times=["08:00", "20:00"])))
     confirm(own)
-    assert [each["ScheduleExpression"] for each in own.schedules()] == ["cron(0 8,20 * * ? *)"]
+    assert [schedule["ScheduleExpression"] for schedule in own.schedules()] == [
+        "cron(0 8,20 * * ? *)"
+    ]
     fire_when_due(own, reminder, old)
 
     own.data().reminders.cancel(reminder.id)

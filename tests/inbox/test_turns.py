@@ -62,7 +62,7 @@ def test_a_conversation_ends_on_new_or_after_six_idle_hours(rig, clock):
     rig.say("hi")
 
     ids = [request["conversation_id"] for request in rig.requests]
-    assert [ids.index(each) for each in ids] == [0, 0, 0, 3, 4]
+    assert [ids.index(value) for value in ids] == [0, 0, 0, 3, 4]
 
 
 def test_credentials_are_the_actors_own_cached_and_valid_past_the_deadline(own, cloud, clock):

@@ -50,7 +50,7 @@ def test_a_whole_assistant_synthesizes_with_its_bundle_and_build_context(synthes
         assert (context / name).is_file()
     functions = resources(template, "AWS::Lambda::Function").values()
     assert len(functions) >= 4
-    for function in (each["Properties"] for each in functions):
+    for function in (resource["Properties"] for resource in functions):
         module = function["Handler"].removesuffix(".handler").replace(".", "/")
         with ZipFile(zips_of(assembly)[function["Code"]["S3Key"]]) as bundle:
             assert {f"{module}.py", "boto3/__init__.py"} <= set(bundle.namelist())

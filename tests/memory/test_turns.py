@@ -85,7 +85,9 @@ def test_text_beyond_the_limit_of_a_message_is_kept_whole(cloud, memory):
     (turn,) = memory.restore("c1")
     pieces = cloud.calls_to("CreateEvent")[0].params["payload"]
     assert (turn.user, turn.assistant) == (question, answer)
-    assert max(len(each["conversational"]["content"]["text"].encode()) for each in pieces) < 100_000
+    assert (
+        max(len(piece["conversational"]["content"]["text"].encode()) for piece in pieces) < 100_000
+    )
 
 
 def test_a_turn_too_long_for_one_event_is_refused(memory):

@@ -16,7 +16,9 @@ from tests.support.sprout import ADA, DAY, GROUP, deployed
 
 def use_every_feature(sprout):
     chat = sprout.telegram.chat(ADA)
-    [weekly] = (each for each in sprout.schedules.all() if f"Weekly{GROUP}" in str(each))
+    [weekly] = (
+        schedule for schedule in sprout.schedules.all() if f"Weekly{GROUP}" in str(schedule)
+    )
     sprout.schedules.deliver(weekly)
     sprout.schedules.cancel_all()
     sprout.function("canary").invoke({})

@@ -159,7 +159,9 @@ FORBIDDEN = [
 
 def test_the_accesses_that_are_rewritten_cover_every_data_action_and_are_allowed(tour, simulator):
     statements = tour.policies.identity[tour.template.at("DataRole").name]
-    granted = {a for each in statements for a in each["Action"] if not a.startswith("kms:")}
+    granted = {
+        a for statement in statements for a in statement["Action"] if not a.startswith("kms:")
+    }
     assert {access.action for access in of_chat(tour)} == granted
     assert simulator.denied(tour.policies, of_chat(tour)) == []
 
@@ -177,7 +179,9 @@ def loosened(statement):
         for key in keys:
             weaker = copy.deepcopy(statement)
             del weaker["Condition"][operator][key]
-            weaker["Condition"] = {name: each for name, each in weaker["Condition"].items() if each}
+            weaker["Condition"] = {
+                name: operands for name, operands in weaker["Condition"].items() if operands
+            }
             yield f"{operator} {key}", weaker
     if TAG in str(statement.get("Resource")):
         yield "the tag", statement | {"Resource": statement["Resource"].replace(f"${{{TAG}}}", "*")}
@@ -185,8 +189,8 @@ def loosened(statement):
 
 def test_removing_any_one_condition_lets_something_forbidden_through(tour, simulator):
     policies = tour.policies
-    forbidden = list(dict.fromkeys(access for each in FORBIDDEN for access in each(tour)))
-    trust = {arn: each for arn, each in policies.resource.items() if ":role/" in arn}
+    forbidden = list(dict.fromkeys(access for attempts in FORBIDDEN for access in attempts(tour)))
+    trust = {arn: policy for arn, policy in policies.resource.items() if ":role/" in arn}
     idle, tried = [], 0
     for owner, statements in (policies.identity | trust).items():
         for statement in statements:

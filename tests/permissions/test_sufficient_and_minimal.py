@@ -20,18 +20,21 @@ GLOBAL_KEYS = {"aws:PrincipalTag", "aws:SecureTransport", "aws:SourceAccount", "
 def scope_of(statement):
     """What a statement reaches. Memory's two ways to name one subtree count as one."""
     conditions = statement.get("Condition", {}).values()
-    limits = {k: v for each in conditions for k, v in each.items() if ":namespace" not in k}
+    limits = {
+        k: v for condition in conditions for k, v in condition.items() if ":namespace" not in k
+    }
     return json.dumps([statement["Resource"], limits], sort_keys=True)
 
 
 def without(policies, role, action, scope):
     kept = [
-        each | {"Action": [a for a in each["Action"] if (a, scope_of(each)) != (action, scope)]}
-        for each in policies.identity[role]
+        original
+        | {"Action": [a for a in original["Action"] if (a, scope_of(original)) != (action, scope)]}
+        for original in policies.identity[role]
     ]
     # Within one account, a trust policy that names the caller repeats the caller's own grant.
     resource = {} if action.startswith("sts:") else policies.resource
-    identity = {role: [each for each in kept if each["Action"]]}
+    identity = {role: [left for left in kept if left["Action"]]}
     return replace(policies, identity=identity, resource=resource)
 
 
@@ -108,9 +111,11 @@ def _unknown(action, conditions):
         yield action
         return
     details = IAM.actions.get_action_details(service, name)
-    by_resource = (key for each in details["resourceTypes"] for key in each["conditionKeys"])
+    by_resource = (
+        key for resource_type in details["resourceTypes"] for key in resource_type["conditionKeys"]
+    )
     supported = {_family(key) for key in (*details["conditionKeys"], *by_resource)} | GLOBAL_KEYS
-    for key in (key for each in conditions.values() for key in each):
+    for key in (key for operands in conditions.values() for key in operands):
         if _family(key) not in supported:
             yield f"{key} on {action}"
 

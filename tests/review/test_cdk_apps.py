@@ -99,7 +99,7 @@ def test_the_report_follows_exports_and_nested_stacks_to_construct_paths(sound):
 def test_two_folders_are_compared_stack_by_stack(sound, keyless):
     changes = diff(keyless, sound)
     assert (changes.findings, changes.lost) == ([], [])
-    assert {each.resource for each in changes.gained} == {"<Prod/Data/Key.Arn>"}
+    assert {grant.resource for grant in changes.gained} == {"<Prod/Data/Key.Arn>"}
 
 
 def test_a_chosen_stack_comes_with_its_nested_stacks(sound, keyless):
@@ -130,7 +130,7 @@ def test_an_image_asset_must_be_built_for_arm(tmp_path, first_line, options, rea
     official_runtime(stack, tmp_path, first_line, **options)
     found = check(stack.node.root.synth().directory).findings
     assert len(found) == len(reasons)
-    assert all(reason in each.reason for each, reason in zip(found, reasons, strict=True))
+    assert all(reason in finding.reason for finding, reason in zip(found, reasons, strict=True))
 
 
 def checked_memory():
@@ -145,7 +145,7 @@ def test_the_pack_fails_synthesis_and_sees_overrides():
     with pytest.raises(RuntimeError, match="ValidationFailed"):
         app.synth()
     reports = json.loads(Path(app.outdir, "validation-report.json").read_text())["pluginReports"]
-    (ours,) = (json.dumps(each) for each in reports if "AgentCoreChecks" in json.dumps(each))
+    (ours,) = (json.dumps(report) for report in reports if "AgentCoreChecks" in json.dumps(report))
     assert NOT_RETAINED in ours
     assert "AgentCoreChecks-invalid-value[EventExpiryDuration]" in ours
     assert "Test/Memory/Memory" in ours
@@ -166,7 +166,7 @@ def test_the_pack_can_be_run_on_one_scope():
     first, _ = (agentcore.Memory(stack, name) for name in ("A", "AB"))
     result = AgentCoreChecks().validate_scope(first)
     assert not result.success
-    assert [each.rule_name for each in result.violations] == [NOT_RETAINED]
+    assert [violation.rule_name for violation in result.violations] == [NOT_RETAINED]
 
 
 def test_a_stack_deployed_under_another_name_leaves_its_data_behind():

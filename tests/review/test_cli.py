@@ -14,9 +14,11 @@ def run(capsys, tmp_path):
     def run(*arguments):
         """A dict stands for the valid template with those edits."""
         file = tmp_path / "edited.json"
-        for edits in (each for each in arguments if isinstance(each, dict)):
+        for edits in (argument for argument in arguments if isinstance(argument, dict)):
             file.write_text(json.dumps(changed(edits)))
-        status = main([str(file if isinstance(each, dict) else each) for each in arguments])
+        status = main(
+            [str(file if isinstance(argument, dict) else argument) for argument in arguments]
+        )
         printed = capsys.readouterr()
         return status, printed.out or printed.err
 
@@ -55,7 +57,7 @@ def test_findings_as_json(run):
 def test_the_report_as_markdown_and_as_json(run):
     assert run("report", VALID) == (0, report(VALID))
     identities = json.loads(run("report", VALID, "--format", "json")[1])["identities"]
-    (caller,) = (each for each in identities if each["name"] == "Caller")
+    (caller,) = (identity for identity in identities if identity["name"] == "Caller")
     assert caller["statements"][0]["actions"] == ["bedrock-agentcore:InvokeAgentRuntime"]
 
 

@@ -407,7 +407,7 @@ def test_a_finding_never_repeats_a_secret():
 def test_what_works_but_is_unwise_is_only_advice(edits, rule):
     review = check(changed(edits))
     assert review.findings == []
-    assert [each.rule for each in review.advice] == [rule]
+    assert [finding.rule for finding in review.advice] == [rule]
 
 
 @pytest.mark.parametrize(
@@ -423,8 +423,8 @@ def test_a_parameter_does_not_hide_a_secret_in_a_variable(declared, findings, ad
     template["Parameters"]["Token"] = {"Type": "String", **declared}
     review = check(template)
     expected = ["secret-in-environment[BOT_TOKEN]"]
-    assert [each.id for each in review.findings] == expected * findings
-    assert [each.id for each in review.advice] == expected * advice
+    assert [finding.id for finding in review.findings] == expected * findings
+    assert [finding.id for finding in review.advice] == expected * advice
     assert "swordfish" not in str(review)
 
 
@@ -441,4 +441,4 @@ def test_an_acknowledgement_covers_what_it_names_and_needs_a_reason(id, reason, 
     metadata = {"agentcore-review": {"acknowledged": [{"id": id, "reason": reason}]}}
     review = check(changed({NAMESPACE: "/faq/", REFLECTION: "/app/", "Memory.Metadata": metadata}))
     assert len(review.findings) == left
-    assert [each.acknowledged for each in review.acknowledged] == [reason] * (2 - left)
+    assert [finding.acknowledged for finding in review.acknowledged] == [reason] * (2 - left)

@@ -21,13 +21,13 @@ def test_the_tokens_of_a_conversation_are_those_counted_turn_by_turn():
     written = prefix + exchange + exchange
     a_day = (3 * fresh, 3 * (250 + 300), read, written)
     tokens = turn_tokens(usage, 512, sees_photos=True, described=False)
-    assert tokens == pytest.approx([30 * each for each in a_day])
+    assert tokens == pytest.approx([30 * count for count in a_day])
 
 
 def test_no_cache_saving_is_claimed_below_the_model_s_minimum():
     usage = Usage(prefix_tokens=1500, photos=0)
     estimate = cost(changed(ONE_AGENT), usage, model_id=f"global.{OLD_HAIKU}")
-    (line,) = (each for each in estimate.lines if OLD_HAIKU in each.item)
+    (line,) = (line for line in estimate.lines if OLD_HAIKU in line.item)
     output = 900 * 250
     assert line.usd == pytest.approx(((line.quantity - output) * 1 + output * 5) / 1e6)
     assert "no cache saving" in estimate.notes[0]

@@ -129,7 +129,7 @@ SAFE = {
 class TestAgainst:
     @pytest.mark.parametrize(("edits", "rule"), **cases(LOSSES))
     def test_a_change_that_loses_data_is_found(self, old, edits, rule):
-        assert {each.rule for each in diff(old, changed(edits)).findings} == {rule}
+        assert {finding.rule for finding in diff(old, changed(edits)).findings} == {rule}
 
     @pytest.mark.parametrize("edits", **cases(SAFE))
     def test_a_safe_change_is_clean(self, old, edits):
@@ -165,7 +165,7 @@ def test_the_conditions_and_mappings_behind_a_resource_are_compared(before):
         }
 
     def found(**changes):
-        return [each.id for each in diff(before(template()), template(**changes)).findings]
+        return [finding.id for finding in diff(before(template()), template(**changes)).findings]
 
     assert found(days=60, b={"Name": "other"}) == []
     assert found(stage="dev") == ["input-changed[condition Off]"]
@@ -222,7 +222,7 @@ PAIRS = {
     "default given": (by_parameter(NAME, None), by_parameter(NAME, "a"), None),
     "default dropped": (by_parameter(NAME, "a"), by_parameter(NAME, None), None),
     "default of something else": (
-        *(by_parameter(f"{MEMORY}.Description", each) for each in "ab"),
+        *(by_parameter(f"{MEMORY}.Description", default) for default in "ab"),
         None,
     ),
     "default behind a condition": (
@@ -255,7 +255,7 @@ PAIRS = {
         "harness-memory-removed",
     ),
     "harness given another actor": (
-        *(harness(using("a", ActorId=each)) for each in "ab"),
+        *(harness(using("a", ActorId=actor)) for actor in "ab"),
         "harness-memory-removed",
     ),
     "harness's memory spelled otherwise": (
@@ -288,7 +288,7 @@ PAIRS = {
 @pytest.mark.parametrize("before", [dict, baseline])
 @pytest.mark.parametrize(("old", "new", "rule"), **cases(PAIRS))
 def test_a_change_from_another_start_is_judged_once(before, old, new, rule):
-    assert [each.rule for each in diff(before(old), new).findings] == ([rule] if rule else [])
+    assert [finding.rule for finding in diff(before(old), new).findings] == ([rule] if rule else [])
 
 
 def test_a_loss_by_a_default_says_so():
@@ -305,7 +305,7 @@ def test_a_baseline_keeps_no_default_that_is_secret_or_unused():
 def test_an_acknowledgement_in_the_template_does_not_excuse_a_loss():
     metadata = {"agentcore-review": {"acknowledged": [{"id": "memory-replaced", "reason": "Once"}]}}
     new = changed({f"{MEMORY}.Name": "orchard", "Memory.Metadata": metadata})
-    assert [each.acknowledged for each in diff(VALID, new).findings] == [None]
+    assert [finding.acknowledged for finding in diff(VALID, new).findings] == [None]
 
 
 def test_permissions_gained_and_lost_are_listed_and_are_not_findings():

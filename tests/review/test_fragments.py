@@ -86,7 +86,7 @@ def test_a_time_zone_must_be_spelled_as_iana_does():
 
 @pytest.mark.parametrize("address", ["me", "me@example", "a@example.com,b@example.com"])
 def test_an_alert_needs_one_whole_email_address(address):
-    assert [each.rule for each in alerts.check_email(address)] == ["alert-email"]
+    assert [problem.rule for problem in alerts.check_email(address)] == ["alert-email"]
 
 
 @pytest.mark.parametrize("scope", [None, "global", "jp", "us-gov"])
@@ -99,4 +99,4 @@ def test_a_model_id_splits_into_its_scope_and_its_model(scope):
 
 @pytest.mark.parametrize("model_id", ["claude-haiku", "global.claude", "anthropic.*", " a.b"])
 def test_what_is_no_model_id_is_refused(model_id):
-    assert [each.rule for each in check_model_id(model_id)] == ["model-id"]
+    assert [problem.rule for problem in check_model_id(model_id)] == ["model-id"]

@@ -16,7 +16,7 @@ PROFILES = allow("bedrock:InvokeModel", "arn:aws:bedrock:*:*:inference-profile/*
 
 
 def for_each(teams, **resources):
-    loop = ["Team", teams, {f"{name}&{{Team}}": each for name, each in resources.items()}]
+    loop = ["Team", teams, {f"{name}&{{Team}}": resource for name, resource in resources.items()}]
     return changed({"Fn::ForEach::Teams": loop}) | {"Transform": ["AWS::LanguageExtensions"]}
 
 
@@ -27,7 +27,7 @@ def function(*policies):
 
 def test_each_resource_of_a_loop_is_checked():
     review = check(for_each(["north", "south-east"], Memory=MEMORY))
-    assert [(each.resource, each.id) for each in review.findings] == [
+    assert [(finding.resource, finding.id) for finding in review.findings] == [
         ("Memorysoutheast", "invalid-value[Name]")
     ]
     assert review.advice == []
@@ -61,7 +61,7 @@ def test_no_command_is_silent_on_resources_that_it_cannot_see(template):
     assert "permissions are not listed" in report(template)
     assert len(cost(template).not_priced) == 1
     assert diff(template, template).findings == diff(changed(), template).findings == []
-    assert [each.rule for each in diff(template, changed()).findings] == ["unseen-removed"]
+    assert [finding.rule for finding in diff(template, changed()).findings] == ["unseen-removed"]
 
 
 def test_a_broad_policy_of_a_sam_function_is_found_by_its_bare_name():

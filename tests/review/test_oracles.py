@@ -33,7 +33,11 @@ def actions():
 
 
 def required_types(action):
-    return {each["name"] for each in action["resourceTypes"] if each["required"]}
+    return {
+        resource_type["name"]
+        for resource_type in action["resourceTypes"]
+        if resource_type["required"]
+    }
 
 
 @pytest.mark.parametrize("kind", ACTIONS)
@@ -92,7 +96,7 @@ def is_refused(rule, path, value):
     for part in reversed(path):
         value = [value] if part == 0 else {part: value}
     subject = ".".join(map(str, path))
-    return any(each.subject == subject for each in rule(value))
+    return any(problem.subject == subject for problem in rule(value))
 
 
 def at_and_past(keyword, limit):

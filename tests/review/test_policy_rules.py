@@ -361,4 +361,4 @@ def test_a_memory_should_wait_for_the_policy_of_its_role(awaited, advice):
         f"{MEMORY}.MemoryExecutionRoleArn": {"Fn::GetAtt": ["Caller", "Arn"]},
         "Memory.DependsOn": awaited,
     }
-    assert [each.rule for each in check(changed(edits)).advice] == advice
+    assert [finding.rule for finding in check(changed(edits)).advice] == advice

@@ -167,7 +167,7 @@ def review_or_refuse(source):
         review = check(source)
     except UnreadableInput:
         return
-    assert all(each.reason and each.fix for each in review.findings)
+    assert all(finding.reason and finding.fix for finding in review.findings)
     assert report(source).startswith("# Permissions")
     assert cost(source).usd >= 0
     assert diff(baseline(source), source).findings == []

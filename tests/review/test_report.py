@@ -23,9 +23,11 @@ def test_order_and_grouping_of_statements_do_not_show():
     statements = changed()["Resources"]["AgentRole"]["Properties"]["Policies"][0]
     statements = statements["PolicyDocument"]["Statement"]
     one_by_one = [
-        each | {"Action": action}
-        for each in reversed(statements)
-        for action in (each["Action"] if isinstance(each["Action"], list) else [each["Action"]])
+        original | {"Action": action}
+        for original in reversed(statements)
+        for action in (
+            original["Action"] if isinstance(original["Action"], list) else [original["Action"]]
+        )
     ]
     assert report(changed({AGENT: one_by_one})) == report(VALID)
 
@@ -77,7 +79,7 @@ CHANGES = {
         lone("Serverless::HttpApi", Auth={"DefaultAuthorizer": name}) for name in ("Jwt", "NONE")
     ),
     "SAM connector made to write": (
-        lone("Serverless::Connector", Permissions=[each]) for each in ("Read", "Write")
+        lone("Serverless::Connector", Permissions=[permission]) for permission in ("Read", "Write")
     ),
     "embedded SAM connector made to write": (
         {"F": {"Type": "AWS::Serverless::Function", "Connectors": {"C": {"Properties": given}}}}
@@ -87,16 +89,16 @@ CHANGES = {
         lone("SSO::PermissionSet", ManagedPolicies=[arn]) for arn in "ab"
     ),
     "Cedar policy widened": (
-        lone("BedrockAgentCore::Policy", Definition={"Cedar": {"Statement": f"{each}(...);"}})
-        for each in ("forbid", "permit")
+        lone("BedrockAgentCore::Policy", Definition={"Cedar": {"Statement": f"{effect}(...);"}})
+        for effect in ("forbid", "permit")
     ),
     "API given a role": (
         {},
         lone("ApiGateway::Method", Integration={"Credentials": {"Fn::GetAtt": "Caller.Arn"}}),
     ),
     "boundary made optional": (
-        {"Caller.Properties.PermissionsBoundary": each}
-        for each in ("b", either("b", {"Ref": "AWS::NoValue"}))
+        {"Caller.Properties.PermissionsBoundary": value}
+        for value in ("b", either("b", {"Ref": "AWS::NoValue"}))
     ),
     "policy turned to JSON by the template": (
         lone(

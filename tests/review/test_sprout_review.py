@@ -69,7 +69,7 @@ def test_the_baseline_covers_everything_added_since(cdk_out):
 
 def test_the_baseline_would_catch_a_moved_construct_or_namespace(template_text):
     moved = json.loads(template_text.replace("/sprout/", "/seedling/").replace("Files", "Docs"))
-    found = [each.rule for each in diff(BASELINE, moved).findings]
+    found = [finding.rule for finding in diff(BASELINE, moved).findings]
     assert sorted(found) == ["bucket-removed"] + 4 * ["namespace-moved"]
 
 
@@ -94,7 +94,7 @@ def test_every_resource_is_priced_and_the_cost_page_gives_the_totals(cdk_out):
     assert estimate.not_priced == []
     stated = re.findall(r"(?m)^\| Sprout.* \| \$([\d.]+) \| \$([\d.]+) \|$", page)
     estimates = (estimate, cheaper, text_only, older)
-    totals = [usd for each in estimates for usd in (each.usd_with_free_tier, each.usd)]
+    totals = [usd for estimate in estimates for usd in (estimate.usd_with_free_tier, estimate.usd)]
     assert [float(usd) for row in stated for usd in row] == pytest.approx(totals, abs=0.1)
 
 

@@ -38,10 +38,10 @@ class CloudFormation:
     def add(self, deployment, source):
         template = deployment.template
         outputs = [
-            {"OutputKey": key, "OutputValue": each["Value"], "Description": each["Description"]}
-            for key, each in template.outputs().items()
+            {"OutputKey": key, "OutputValue": output["Value"], "Description": output["Description"]}
+            for key, output in template.outputs().items()
         ]
-        ids = {each.logical_id: each.ref for each in template.resources()}
+        ids = {resource.logical_id: resource.ref for resource in template.resources()}
         stack = Stack(template.stack_name, source, ids, outputs, on_delete=deployment.delete)
         self.stacks.append(stack)
         self.cloud.serve("cloudformation", self)
@@ -49,10 +49,12 @@ class CloudFormation:
 
     def describe_stacks(self, call):
         named = [self._named(call)] if "StackName" in call.params else self._live()
-        return {"Stacks": [self._summary(each) | {"Outputs": each.outputs} for each in named]}
+        return {"Stacks": [self._summary(stack) | {"Outputs": stack.outputs} for stack in named]}
 
     def list_stacks(self, call):
-        wanted = (each for each in self.stacks if each.status in call.params["StackStatusFilter"])
+        wanted = (
+            stack for stack in self.stacks if stack.status in call.params["StackStatusFilter"]
+        )
         return {"StackSummaries": list(map(self._summary, wanted))}
 
     def describe_stack_events(self, call):
@@ -74,13 +76,13 @@ class CloudFormation:
             {
                 "LogicalResourceId": logical_id,
                 "PhysicalResourceId": stack.physical_ids.get(logical_id, logical_id),
-                "ResourceType": each["Type"],
+                "ResourceType": resource["Type"],
                 "ResourceStatus": KEPT if gone and retained else stack.status,
                 "LastUpdatedTimestamp": self._created,
             }
-            for logical_id, each in stack.template["Resources"].items()
+            for logical_id, resource in stack.template["Resources"].items()
             for gone, retained in [
-                (stack.status == "DELETE_COMPLETE", "Retain" in each.get("DeletionPolicy", ""))
+                (stack.status == "DELETE_COMPLETE", "Retain" in resource.get("DeletionPolicy", ""))
             ]
         ]
         return {"StackResourceSummaries": summaries}
@@ -103,12 +105,12 @@ class CloudFormation:
         return {"Parameters": found}
 
     def _live(self):
-        return [each for each in self.stacks if each.status != "DELETE_COMPLETE"]
+        return [stack for stack in self.stacks if stack.status != "DELETE_COMPLETE"]
 
     def _named(self, call):
         name = call.params["StackName"]
-        known = {each.name: each for each in self._live()}
-        known |= {self._summary(each)["StackId"]: each for each in self.stacks}
+        known = {stack.name: stack for stack in self._live()}
+        known |= {self._summary(stack)["StackId"]: stack for stack in self.stacks}
         if name not in known:
             raise ServiceError("ValidationError", f"Stack with id {name} does not exist")
         return known[name]
@@ -129,7 +131,9 @@ class Monitoring:
         template = deployment.template
         self.alarms = {e.ref: e.properties for e in template.resources("AWS::CloudWatch::Alarm")}
         subscriptions = template.resources("AWS::SNS::Subscription")
-        self.subscriptions = [(each.properties["Endpoint"], True) for each in subscriptions]
+        self.subscriptions = [
+            (subscription.properties["Endpoint"], True) for subscription in subscriptions
+        ]
         self.history = {}
         self.metrics = []
         for service in ("cloudwatch", "sns"):
@@ -137,18 +141,20 @@ class Monitoring:
 
     def watched(self):
         metrics = (
-            each["Metrics"][0]["MetricStat"]["Metric"] if "Metrics" in each else each
-            for each in self.alarms.values()
+            alarm["Metrics"][0]["MetricStat"]["Metric"] if "Metrics" in alarm else alarm
+            for alarm in self.alarms.values()
         )
-        return [{k: each[k] for k in ("Namespace", "MetricName", "Dimensions")} for each in metrics]
+        return [
+            {k: metric[k] for k in ("Namespace", "MetricName", "Dimensions")} for metric in metrics
+        ]
 
     def extract(self, log):
         """What CloudWatch makes of the embedded metrics in a log."""
         for line in (json.loads(line) for line in log.splitlines() if '"_aws"' in line):
             dimensions = [{"Name": DIMENSION, "Value": line[DIMENSION]}]
             self.metrics += [
-                {"Namespace": NAMESPACE, "MetricName": each["Name"], "Dimensions": dimensions}
-                for each in line["_aws"]["CloudWatchMetrics"][0]["Metrics"]
+                {"Namespace": NAMESPACE, "MetricName": metric["Name"], "Dimensions": dimensions}
+                for metric in line["_aws"]["CloudWatchMetrics"][0]["Metrics"]
             ]
 
     def describe_alarms(self, call):

@@ -53,7 +53,9 @@ class Stores:
     def versions(self):
         listed = self.cloud.client("s3").list_object_versions(Bucket=self.data.bucket_name)
         return [
-            each["Key"] for kind in ("Versions", "DeleteMarkers") for each in listed.get(kind, [])
+            version["Key"]
+            for kind in ("Versions", "DeleteMarkers")
+            for version in listed.get(kind, [])
         ]
 
 

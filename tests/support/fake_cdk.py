@@ -18,7 +18,7 @@ def read(path):
 
 
 def synthesize():
-    given = dict(each.split("=") for each in arguments if "=" in each)
+    given = dict(argument.split("=") for argument in arguments if "=" in argument)
     context = read("cdk.context.json") | read("cdk.json").get("context", {}) | given
     context = {key: value for key, value in context.items() if value != ""}
     if (context.get("engine"), context.get("artifact")) == ("openclaw", "zip"):

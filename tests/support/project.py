@@ -81,7 +81,7 @@ class Project(Operator):
 
     def cdk_runs(self, command):
         runs = map(json.loads, (self.folder / "cdk.log").read_text().splitlines())
-        return [each for each in runs if each["command"][0] == command]
+        return [run for run in runs if run["command"][0] == command]
 
     def _catch_up(self):
         """The first `cdk deploy` takes effect when someone next looks."""

@@ -99,7 +99,7 @@ class Rig:
 
     def configure(self, *settings, without=None):
         """As a deploy does: new settings, and new processes."""
-        self.settings |= {type(each): each for each in settings}
+        self.settings |= {type(group): group for group in settings}
         self.settings.pop(without, None)
         self.environ = {k: v for s in self.settings.values() for k, v in s.to_environment().items()}
         self._handlers = {}
@@ -188,7 +188,7 @@ class Rig:
         scheduler = self.cloud.client("scheduler")
         group = self.settings[inbox.SchedulerSettings].group_name
         listed = scheduler.list_schedules(GroupName=group)["Schedules"]
-        names = [each["Name"] for each in listed if each["Name"].startswith(prefix)]
+        names = [schedule["Name"] for schedule in listed if schedule["Name"].startswith(prefix)]
         return [scheduler.get_schedule(Name=name, GroupName=group) for name in names]
 
     def fire(self, schedule, at=None):

@@ -95,9 +95,9 @@ class Seen:
     def taken_by(self):
         """By the id of a message's job, the label of the other job whose turn took the message."""
         return {
-            call.params["Key"]["sk"]["S"].rpartition("#")[2]: each.label
-            for each in self.world.invocations
-            for call in each.calls
+            call.params["Key"]["sk"]["S"].rpartition("#")[2]: invocation.label
+            for invocation in self.world.invocations
+            for call in invocation.calls
             if call.took_effect and call.params.get("UpdateExpression") == "SET #taken_by = :job"
         }
 
@@ -136,7 +136,7 @@ class Seen:
         }
 
     def faults(self, label):
-        return [call for each in self.invocations[label] for call in each.faults]
+        return [call for invocation in self.invocations[label] for call in invocation.faults]
 
     def has_forgotten(self, chat):
         return any(p.chat == chat and p.kind == "/forget confirm" for p in self.posted.values())
@@ -203,8 +203,14 @@ def no_finished_answer_is_paid_for_twice(seen):
 
 
 def _is_lost(seen, answered, asking):
-    before = [each for each in seen.invocations[asking.label] if each.attempt < asking.attempt]
-    written = {call.step.name for each in before for call in each.calls if call.took_effect}
+    before = [
+        invocation
+        for invocation in seen.invocations[asking.label]
+        if invocation.attempt < asking.attempt
+    ]
+    written = {
+        call.step.name for invocation in before for call in invocation.calls if call.took_effect
+    }
     unreadable = any(call.step.name == "ListEvents" for call in asking.faults)
     in_memory = "CreateEvent" in written and not unreadable
     return not (
@@ -216,9 +222,9 @@ def no_model_round_is_paid_for_twice(seen):
     """Once a tool has changed something, no later attempt starts from the beginning."""
     for label, calls in seen.world.model.calls.items():
         acted = [
-            each.attempt
-            for each in seen.invocations[label]
-            for call in each.calls
+            invocation.attempt
+            for invocation in seen.invocations[label]
+            for call in invocation.calls
             if call.step[:3] in _CHANGES and call.took_effect
         ]
         for invocation, request in calls:
@@ -248,7 +254,7 @@ def no_change_is_made_twice_or_lost(seen):
 
 def a_notice_says_what_was_done(seen):
     for label, reply in seen.replies.items():
-        calls = (call for each in seen.invocations[label] for call in each.calls)
+        calls = (call for invocation in seen.invocations[label] for call in invocation.calls)
         acted = any(call.step[:3] in _CHANGES and call.took_effect for call in calls)
         if acted and is_notice(reply) and reply[-1] == texts.FAILED:
             yield f"{label} changed something, and was only told to try again"
@@ -317,10 +323,10 @@ def no_note_or_reminder_is_created_twice(seen):
     pointers = (
         json.loads(s.definition["Target"]["Input"]) for s in seen.world.sprout.schedules.all()
     )
-    scheduled = Counter(each["reminder_id"] for each in pointers if "reminder_id" in each)
+    scheduled = Counter(pointer["reminder_id"] for pointer in pointers if "reminder_id" in pointer)
     counts = {
         "note": seen.marks_of_rows("note"),
-        "copy of the note": Counter(m for each in copies for m in set(marks_in(str(each)))),
+        "copy of the note": Counter(m for copy in copies for m in set(marks_in(str(copy)))),
         "reminder": seen.marks_of_rows("reminder"),
         "reminder sent": seen.reminders_sent(),
         "schedule": scheduled,
@@ -369,11 +375,11 @@ def _chat_of_row(row):
 def only_an_unrecorded_chunk_repeats(seen):
     for heard in seen.heard.values():
         said = set()
-        for previous, each in pairwise([None, *heard]):
-            excused = previous and previous.may_repeat and previous.text == each.text
-            if (each.label, each.text) in said and not excused:
-                yield f"{each.label} heard {each.text[:50]!r} again"
-            said.add((each.label, each.text))
+        for previous, current in pairwise([None, *heard]):
+            excused = previous and previous.may_repeat and previous.text == current.text
+            if (current.label, current.text) in said and not excused:
+                yield f"{current.label} heard {current.text[:50]!r} again"
+            said.add((current.label, current.text))
 
 
 def a_failing_message_holds_its_chat_under_a_minute(seen):
@@ -381,8 +387,10 @@ def a_failing_message_holds_its_chat_under_a_minute(seen):
     visibility = seen.world.visibility
     for receives in seen.world.receives.values():
         held = sum(
-            0 if _is_hidden_in_full(each, visibility) else _held(each) - each.imposed_seconds
-            for each in receives
+            0
+            if _is_hidden_in_full(invocation, visibility)
+            else _held(invocation) - invocation.imposed_seconds
+            for invocation in receives
         )
         if held >= 60 and not any(map(_waits, receives)):
             yield f"{receives[0].label} held its chat for {held:.0f} s"

@@ -25,7 +25,7 @@ class Policies:
                 identity[role] += _statements(policy.properties["PolicyDocument"])
         for key in template.resources("AWS::KMS::Key"):
             resource[key.arn] = _statements(key.properties["KeyPolicy"])
-        arns = {each.ref: each.arn for each in template.resources()}
+        arns = {resource.ref: resource.arn for resource in template.resources()}
         for policy in template.resources("AWS::S3::BucketPolicy", "AWS::SQS::QueuePolicy"):
             for guarded in policy.properties.get("Queues") or [policy.properties["Bucket"]]:
                 resource[arns[guarded]] = _statements(policy.properties["PolicyDocument"])
@@ -33,7 +33,9 @@ class Policies:
 
 
 def _statements(document):
-    return [each | {"Action": _listed(each["Action"])} for each in document["Statement"]]
+    return [
+        statement | {"Action": _listed(statement["Action"])} for statement in document["Statement"]
+    ]
 
 
 def _listed(actions):

@@ -107,8 +107,12 @@ class Translator:
             return
         verb = {"HeadObject": "GetObject", "DeleteObjects": "DeleteObject"}.get(call.operation)
         verb = verb or call.operation
-        for each in params["Delete"]["Objects"] if "Delete" in params else [params]:
-            yield f"s3:{verb}{'Version' * ('VersionId' in each)}", f"{bucket.arn}/{each['Key']}", {}
+        for target in params["Delete"]["Objects"] if "Delete" in params else [params]:
+            yield (
+                f"s3:{verb}{'Version' * ('VersionId' in target)}",
+                f"{bucket.arn}/{target['Key']}",
+                {},
+            )
         # Only to a caller that may list the whole bucket is a missing key sure to be no 403.
         # The index takes either answer as "missing", which tests/data/test_index.py checks.
         if call.error in ("NoSuchKey", "404") and not params["Key"].startswith(INDEX_PREFIX):

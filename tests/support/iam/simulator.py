@@ -45,8 +45,12 @@ class Simulator:
     def _judge(self, policies, accesses):
         distinct = list(dict.fromkeys(accesses))
         batch = {
-            "identity": {role: _document(each) for role, each in policies.identity.items()},
-            "resource": {arn: _document(each) for arn, each in policies.resource.items()},
+            "identity": {
+                role: _document(statements) for role, statements in policies.identity.items()
+            },
+            "resource": {
+                arn: _document(statements) for arn, statements in policies.resource.items()
+            },
             "requests": [_request(access, policies.account) for access in distinct],
         }
         print(json.dumps(batch), file=self._node.stdin, flush=True)

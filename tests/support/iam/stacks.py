@@ -40,5 +40,7 @@ class Judged(LocalDeployment):
 
     def _resource_of(self, construct):
         wanted = logical_id(construct)
-        [found] = (each for each in self.template.resources() if each.logical_id == wanted)
+        [found] = (
+            resource for resource in self.template.resources() if resource.logical_id == wanted
+        )
         return found
