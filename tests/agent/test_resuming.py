@@ -142,7 +142,7 @@ def test_erasing_an_actor_deletes_the_rows(agent):
 def test_a_purge_erases_the_words_but_not_that_a_change_was_made(agent, sent):
     call = ToolCall("set_reminder", REMINDER | {"text": "Insulin"})
     fail_after(agent, Reply("Insulin it is.", [call]), message="Insulin")
-    agent.data().progress.purge(agent.data().progress.all())
+    agent.data().progress.purge()
     assert "Insulin" not in str(rows(agent))
     retry(agent)
     assert "Insulin" not in sent()

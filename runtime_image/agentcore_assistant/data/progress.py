@@ -98,10 +98,10 @@ class ProgressStore:
         for key, _ in self._rows.items(turn_key):
             self._rows.delete(key)
 
-    def purge(self, turn_keys: Container[object]) -> None:
-        """Erase these turns' messages and the text of all steps. A retry repeats no change."""
+    def purge(self, turn_keys: Container[object] | None = None) -> None:
+        """Erase these turns' messages, or all, and every step's text. A retry repeats no step."""
         for key, item in self._rows.items(PROGRESS):
-            if key.endswith("#") and key not in turn_keys:
+            if key.endswith("#") and turn_keys is not None and key not in turn_keys:
                 continue
             row = parsed(item, OpenTurn) if key.endswith("#") else parsed(item, Step)
             if row is None:

@@ -135,7 +135,7 @@ def _give_up(handler: AnyJobHandler, parts: Parts, error: Exception) -> NoReturn
     parts.telemetry.count(Metric.TURN_FAILED)
     reply = parts.entry.progress.reply
     actions = () if reply else parts.agent.actions_before(error)
-    forgot = reply.keep == "history" if reply else any(a.tool == "forget_fact" for a in actions)
+    forgot = reply.forgot if reply else any(a.tool == "forget_fact" for a in actions)
     is_scheduled = parts.reminders.sync_after_failure()
     with suppress(Exception):
         parts.entry.advance(

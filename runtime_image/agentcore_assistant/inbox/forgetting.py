@@ -1,6 +1,6 @@
 """Deletes one memory, or gives a chat a new actor and erases all its earlier ones."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
@@ -89,8 +89,8 @@ class Forgetting:
                 # The agent's process holds copies. No turn can start one while this job runs.
                 self._stop_sessions(self.chat.actor)
                 # No model is there to say which failed messages state it.
-                data.progress.purge(data.progress.all())
-                self.close_earlier_jobs()
+                data.progress.purge()
+                self._close_jobs(data, kept=())
                 delete_listed(data, entry.records)
         finally:
             # Also without an entry, which an interrupted attempt may have hidden already.
@@ -102,10 +102,12 @@ class Forgetting:
 
         A failed job stays open if its message is still kept, where the search has seen it.
         """
-        from agentcore_assistant.data.progress import progress_key
-
         data = self.access.data(self.chat.actor)
-        kept = {key for key, progress in data.progress.all().items() if progress.turn.message}
+        failed = data.progress.all()
+        self._close_jobs(data, kept={key for key in failed if failed[key].turn.message})
+
+    def _close_jobs(self, data: "ActorData", kept: Container[str]) -> None:
+        from agentcore_assistant.data.progress import progress_key
 
         def is_open(job_id: str) -> bool:
             return job_id == self.job.id or progress_key(job_id) in kept

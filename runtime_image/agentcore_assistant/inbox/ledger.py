@@ -48,6 +48,11 @@ class Reply(Schema):
     # Where the turn belongs. By the time of a redrive the chat may be in another.
     conversation: str | None = None
 
+    @property
+    def forgot(self) -> bool:
+        """Whether the turn deleted a fact, so that only a placeholder is kept of it."""
+        return self.keep == "history"
+
 
 class SentReminder(Schema):
     """What a reminder's buttons need. Its own row may be gone by the time one is pressed."""

@@ -38,7 +38,7 @@ class Preview:
         self._has_new_text.set()
 
     def _show(self) -> None:
-        typing_due = 0.0
+        typing_due, has_renderer = 0.0, False
         while not self._stopped.is_set():
             pause = _DRAFT_INTERVAL_SECONDS
             with suppress(Exception):
@@ -46,7 +46,9 @@ class Preview:
                     if time.monotonic() >= typing_due:
                         typing_due = time.monotonic() + _TYPING_INTERVAL_SECONDS
                         self._channel.show_typing(self._to)
-                        # A cold worker loads its renderer now, while it only waits for the agent.
+                    if not has_renderer:
+                        # A cold worker loads it now, while it only waits for the agent.
+                        has_renderer = True
                         self._channel.render("")
                     if self._has_new_text.wait(max(typing_due - time.monotonic(), 0)):
                         self._draft()

@@ -133,8 +133,8 @@ def _settle(handler: AnyJobHandler, parts: Parts, reply: Reply, charged: Future[
     """Wait until the turn is charged, and is either in Memory or scheduled to go there."""
     charged.result()
     parts.agent.note_activity(reply)
-    if reply.keep == "history" and parts.access.exists:
-        parts.forgetting.close_earlier_jobs()  # The turn forgot something.
+    if reply.forgot and parts.access.exists:
+        parts.forgetting.close_earlier_jobs()
     if reply.deletions_pending or (reply.from_agent and parts.is_repeated):
         parts.deletion_sweep.schedule_if_needed()
     if reply.awaits_recording:

@@ -64,11 +64,10 @@ class EventImport:
     def flush(self) -> None:
         """Write the waiting events: those of one conversation in order, and others beside them."""
         waiting, self._waiting = self._waiting, {}
-        for side_by_side in zip_longest(*waiting.values()):
-            with ThreadPoolExecutor(_WRITERS) as pool:
-                writes = [self._write(pool, *item) for item in side_by_side if item]
-            for write in writes:
-                write.result()
+        with ThreadPoolExecutor(_WRITERS) as pool:
+            for side_by_side in zip_longest(*waiting.values()):
+                for write in [self._write(pool, *item) for item in side_by_side if item]:
+                    write.result()
 
     @property
     def conversations(self) -> set[str]:
