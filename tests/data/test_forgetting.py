@@ -255,3 +255,11 @@ def test_an_import_of_version_1_leaves_out_what_was_hidden(stores, data, replay)
 
     assert "Mortimer" not in str([stores.records(), stores.events(), stores.rows()])
     assert "My soil is clay." in stored_facts(stores)
+
+
+def test_a_photo_is_found_past_the_first_page_of_a_listing(data, monkeypatch):
+    monkeypatch.setenv("MOTO_S3_DEFAULT_MAX_KEYS", "2")
+    for number in range(3):
+        data.media.put(f"photos/{number}-turn{number}-0.jpg", b"photo")
+    data.media.delete_photos(["turn2"])
+    assert data.media.names("photos/") == ["photos/0-turn0-0.jpg", "photos/1-turn1-0.jpg"]

@@ -122,6 +122,16 @@ def test_retention_is_set_whether_or_not_the_runtime_made_the_group_first(send, 
     assert retention_in(cloud) == (GROUP, None)
 
 
+@pytest.mark.parametrize("operation", ["CreateLogGroup", "PutRetentionPolicy"])
+def test_a_log_group_that_the_runtime_is_creating_is_waited_for(send, cloud, clock, operation):
+    cloud.faults.fail(operation, "OperationAbortedException", times=2)
+    handler = log_retention.create_handler({}, cloud.session(), clock)
+
+    answer = send(handler, "Create", {"log_group_name": GROUP, "days": "30"})
+
+    assert (answer["Status"], retention_in(cloud)) == ("SUCCESS", (GROUP, 30))
+
+
 def test_a_denial_by_aws_reaches_whoever_deploys(send, cloud):
     cloud.faults.fail("PutRetentionPolicy", "AccessDeniedException")
     handler = log_retention.create_handler({}, cloud.session())

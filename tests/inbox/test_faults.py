@@ -427,3 +427,15 @@ def test_a_batch_stops_at_its_first_failure(rig, telegram):
 def test_an_unreadable_queue_message_is_dead_lettered_and_blocks_nothing(rig):
     rig.enqueue_text('{"kind": "from a later release"}')
     assert (rig.say("hi"), rig.dead_letters()) == (["Hello"], 1)
+
+
+def test_a_session_that_is_being_created_is_waited_for(rig, cloud, telegram, clock):
+    ready = clock.time() + 13
+    cloud.faults.fail(
+        "InvokeAgentRuntime",
+        "RetryableConflictException",
+        times=None,
+        when=lambda _: clock.time() < ready,
+    )
+    rig.say("hi")
+    assert telegram.texts(42) == ["Hello"]

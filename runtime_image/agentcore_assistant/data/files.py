@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from agentcore_assistant.aws import Aws, pages
 from agentcore_assistant.data.ownership import Editor
 from agentcore_assistant.data.rows import FILE_MAKER, Refused, Rows
-from agentcore_assistant.data.versions import delete_versions
+from agentcore_assistant.data.versions import delete_versions, list_versions
 from agentcore_assistant.ids import digest
 from agentcore_assistant.protocol import Speaker
 from agentcore_assistant.settings.data import workspace_prefix
@@ -142,12 +142,6 @@ class Files:
     def versions(self, name: str | None = None) -> list[FileVersion]:
         """The versions of one file or of all, deleted files included. Each file's newest first."""
         name = name and file_name(name)
-        listing = pages(
-            self._s3.list_object_versions,
-            {"NextKeyMarker": "KeyMarker", "NextVersionIdMarker": "VersionIdMarker"},
-            Bucket=self._bucket,
-            Prefix=self._prefix + (name or ""),
-        )
         versions = (
             FileVersion(
                 version["Key"].removeprefix(self._prefix),
@@ -156,8 +150,7 @@ class Files:
                 version["VersionId"],
                 version["IsLatest"],
             )
-            for page in listing
-            for version in page.get("Versions", [])
+            for version in list_versions(self._s3, self._bucket, self._prefix + (name or ""))
         )
         return [version for version in versions if not name or version.name == name]
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from botocore.exceptions import BotoCoreError, ClientError
 
 from agentcore_assistant.aws import Aws
-from agentcore_assistant.data.versions import delete_versions
+from agentcore_assistant.data.versions import delete_versions, list_versions
 from agentcore_assistant.settings.data import media_prefix, transcription_job_name
 
 if TYPE_CHECKING:
@@ -36,9 +36,9 @@ class Media:
         return self._s3.get_object(Bucket=self.bucket, Key=self.key(name))["Body"].read()
 
     def names(self, folder: str) -> list[str]:
-        """The first thousand objects in a folder, in order."""
-        page = self._s3.list_object_versions(Bucket=self.bucket, Prefix=self.key(folder))
-        current = (version for version in page.get("Versions", []) if version["IsLatest"])
+        """The objects in a folder, in order."""
+        versions = list_versions(self._s3, self.bucket, self.key(folder))
+        current = (version for version in versions if version["IsLatest"])
         return sorted(version["Key"].removeprefix(self.key("")) for version in current)
 
     def delete(self, prefix: str) -> int:

@@ -1,10 +1,19 @@
-"""Deletes objects for good from a bucket that keeps versions."""
+"""Lists objects, and deletes them for good, in a bucket that keeps versions."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from agentcore_assistant.aws import pages
+
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
+
+
+def list_versions(s3: "S3Client", bucket: str, prefix: str) -> Iterator[Any]:
+    """The versions under a prefix, by key and newest first, without delete markers."""
+    markers = {"NextKeyMarker": "KeyMarker", "NextVersionIdMarker": "VersionIdMarker"}
+    for page in pages(s3.list_object_versions, markers, Bucket=bucket, Prefix=prefix):
+        yield from page.get("Versions", [])
 
 
 def delete_versions(

@@ -118,6 +118,9 @@ class Attempt:
         """What follows an attempt that failed after `seconds`."""
         if self.is_last:
             return Decision.GIVE_UP
+        # The runtime refuses calls while it creates a session, which is reported to take 13 s.
+        if error_code(error) == "RetryableConflictException" and self.receive < _ATTEMPTS:
+            return Decision.WAIT
         if progress.reply or has_fallback:
             if is_outage(error) and not progress.is_delivered:
                 return Decision.WAIT
