@@ -22,20 +22,16 @@ from agentcore_assistant.data.rows import (
 )
 from agentcore_assistant.ids import digest
 from agentcore_assistant.memory import MemoryClient, Record
-from agentcore_assistant.memory.batches import NEW_RECORD_TIMEOUT_SECONDS
 from agentcore_assistant.settings.base import Schema
 from agentcore_assistant.table import Item
 
-# How long a row waits for a sweep, and how long ids are kept for listings that lag.
+# Extraction is reported to take up to three minutes, and a listing two more to show its records.
+EXTRACTION_TIME = timedelta(minutes=5)
+LISTING_LAG = timedelta(minutes=3)
+
+# How long a row waits for the next sweep, and how long ids are kept for listings that lag.
 _PENDING_RETENTION = timedelta(days=14)
 _DONE_RETENTION = timedelta(days=1)
-
-
-class DeletedRecords(Schema):
-    at: Moment
-    # By id.
-    namespaces: dict[str, str]
-    done: bool = False
 
 
 class ChosenPassages(Schema):
@@ -62,6 +58,8 @@ class LateRecords(Schema):
     # None while messages still await extraction. New turns are then held back from it, since
     # consolidation would merge their records with the late ones.
     said_until: Moment | None
+    # If there are any, only records in these count, and reflections, which may be further up.
+    namespaces: frozenset[str] = frozenset()
     # Records from that time which were seen and not chosen, or written in place of chosen ones.
     kept_ids: frozenset[str] = frozenset()
     # Unchosen facts and preferences that consolidation may merge into a late record.
@@ -72,20 +70,57 @@ class LateRecords(Schema):
     awaited: Moment | None = None
     # The times of the late records that were deleted.
     deleted: frozenset[Moment] = frozenset()
+    # Whether held turns still wait for extraction, although new ones no longer do.
+    has_held: bool = False
     ends_at: Moment
 
     @property
     def is_overdue(self) -> bool:
         """Whether it only watches for records that should have come long ago."""
-        return bool(self.awaited and self.said_until and not self.deleted)
+        return bool(self.awaited and self.said_until and not (self.deleted or self.has_held))
 
     def covers(self, record: Record) -> bool:
+        def is_inside(namespace: str) -> bool:
+            return namespace.startswith(record.namespace)
+
         return (
             record.kind != "note"
             and record.id not in self.kept_ids
             and (record.created_at or record.at) > self.created_after
             and self.said_from <= record.at <= (self.said_until or record.at)
+            and (not self.namespaces or any(map(is_inside, self.namespaces)))
         )
+
+    def added_to(self, earlier: "LateRecords | None", now: datetime) -> "LateRecords":
+        """Covers the records of both, until the listings after `now` have caught up."""
+        # Joining an overdue one would cover the records of all the hours between the two.
+        old = self if earlier is None or earlier.is_overdue else earlier
+        until = old.said_until and self.said_until and max(old.said_until, self.said_until)
+        namespaces = old.namespaces and self.namespaces and old.namespaces | self.namespaces
+        return old.model_copy(
+            update={
+                "created_after": min(old.created_after, self.created_after),
+                "said_from": min(old.said_from, self.said_from),
+                "said_until": until,
+                "namespaces": namespaces,
+                "kept_ids": old.kept_ids | self.kept_ids,
+                "extracted_until": self.extracted_until | old.extracted_until,
+                "awaited": max(filter(None, (old.awaited, self.awaited)), default=None),
+                "deleted": old.deleted | self.deleted,
+                "ends_at": now + LISTING_LAG,
+            }
+        )
+
+
+class DeletedRecords(Schema):
+    at: Moment
+    # By id.
+    namespaces: dict[str, str]
+    done: bool = False
+    # Until it is done: the records into which consolidation may have merged these.
+    merges: LateRecords | None = None
+    # The ids that the last listing did not have.
+    gone: frozenset[str] = frozenset()
 
 
 class WithheldMessages(Schema):
@@ -132,6 +167,16 @@ class PendingDeletions:
         return {id for row in self.deleted.values() for id in row.namespaces}
 
     @property
+    def merges(self) -> list[LateRecords]:
+        return [row.merges for row in self.deleted.values() if row.merges]
+
+    @property
+    def refused_times(self) -> set[datetime]:
+        """The times of the late records in batches of which Memory has deleted nothing."""
+        rows = (row for row in self.deleted.values() if not row.gone)
+        return {at for row in rows if row.merges for at in row.merges.deleted}
+
+    @property
     def need_sweep(self) -> bool:
         return self.under_way or self.late is not None
 
@@ -148,8 +193,8 @@ class PendingDeletions:
 
     def filter(self, records: Iterable[Record]) -> list[Record]:
         """The records that are not being deleted."""
-        ids, late = self.record_ids, self.late
-        return [r for r in records if r.id not in ids and not (late and late.covers(r))]
+        ids, hidden = self.record_ids, list(filter(None, [self.late, *self.merges]))
+        return [r for r in records if r.id not in ids and not any(h.covers(r) for h in hidden)]
 
 
 class Deletions:
@@ -159,22 +204,25 @@ class Deletions:
         # Whether this object has left something for the sweep.
         self.need_sweep = False
 
-    def delete_records(self, namespaces: Mapping[str, str], now: datetime) -> bool:
-        """Delete records, given their namespaces by id. False if some are left for the sweep."""
+    def delete_records(
+        self, namespaces: Mapping[str, str], now: datetime, merges: LateRecords | None = None
+    ) -> None:
+        """Delete records, given their namespaces by id. What fails is left for the sweep."""
         if not namespaces:
-            return True
+            return
         key = DELETED + digest(*sorted(namespaces))
-        row = DeletedRecords(at=now, namespaces=dict(namespaces))
+        row = DeletedRecords(at=now, namespaces=dict(namespaces), merges=merges)
         earlier, self.need_sweep = self.need_sweep, True
-        self._rows.put(key, row, expires=now + _PENDING_RETENTION)
-        done = self._delete(key, row, now)
-        self.need_sweep = earlier or not done
-        return done
+        self.save(key, row, now, done=False)
+        # Memory gives the same answer for a record that is too new and for one that is gone.
+        if not self._memory.delete_records(namespaces, wait=False):
+            self.save(key, row, now, done=True)
+            self.need_sweep = earlier
 
-    def retry(self, pending: PendingDeletions, now: datetime) -> None:
-        for key, row in pending.deleted.items():
-            if not row.done:
-                self._delete(key, row, now)
+    def save(self, key: str, row: DeletedRecords, now: datetime, *, done: bool) -> None:
+        if done:
+            row = DeletedRecords(at=row.at, namespaces=row.namespaces, done=True)
+        self._rows.put(key, row, expires=now + (_DONE_RETENTION if done else _PENDING_RETENTION))
 
     def begin(self, chosen: ChosenPassages, now: datetime) -> None:
         self.need_sweep = True
@@ -194,11 +242,3 @@ class Deletions:
         earlier = self._rows.get(WITHHELD, WithheldMessages)
         if earlier is None or earlier.until < until:
             self._rows.put(WITHHELD, WithheldMessages(until=until))
-
-    def _delete(self, key: str, row: DeletedRecords, now: datetime) -> bool:
-        not_found = self._memory.delete_records(row.namespaces, wait=False)
-        # Memory gives the same answer for a record that is too new and for one that is gone.
-        if not_found and (now - row.at).total_seconds() < NEW_RECORD_TIMEOUT_SECONDS:
-            return False
-        self._rows.put(key, row.model_copy(update={"done": True}), expires=now + _DONE_RETENTION)
-        return True

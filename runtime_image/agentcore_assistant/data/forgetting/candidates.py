@@ -12,9 +12,9 @@ from functools import partial
 from itertools import chain, zip_longest
 from typing import TYPE_CHECKING, TypeVar
 
+from agentcore_assistant.data.deletions import EXTRACTION_TIME, LISTING_LAG
 from agentcore_assistant.data.forgetting import items
 from agentcore_assistant.data.forgetting.items import STATEMENTS, Candidates, File, Item, PastTurn
-from agentcore_assistant.data.forgetting.late_records import EXTRACTION_TIME, LISTING_LAG
 from agentcore_assistant.data.forgetting.members import own_record_items, own_turn_items
 from agentcore_assistant.data.index import END_OF_TIME, MessageDatabase, PastMessage
 from agentcore_assistant.data.profile import Profile

@@ -1,12 +1,13 @@
 """Deletes chosen passages from where they are stored, and from every copy made of them."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from agentcore_assistant.data.deletions import ChosenPassages, LateRecords
+from agentcore_assistant.data.deletions import LISTING_LAG, ChosenPassages, LateRecords
 from agentcore_assistant.data.forgetting import items
 from agentcore_assistant.data.forgetting.candidates import complete_until, other_items
 from agentcore_assistant.data.forgetting.events import by_turn, replace_event, with_texts
@@ -21,11 +22,8 @@ from agentcore_assistant.data.forgetting.items import (
     ProfileField,
     edited,
 )
-from agentcore_assistant.data.forgetting.late_records import (
-    LISTING_LAG,
-    expect_late_records,
-    sweep_late_records,
-)
+from agentcore_assistant.data.forgetting.late_records import expect_late_records, sweep_late_records
+from agentcore_assistant.data.forgetting.undeleted import delete_extracted, retry_deletion
 from agentcore_assistant.data.notes import Note, Revision
 from agentcore_assistant.data.progress import progress_key
 from agentcore_assistant.data.reminders import Reminder
@@ -38,7 +36,7 @@ from agentcore_assistant.memory.metadata import fitting
 if TYPE_CHECKING:
     from agentcore_assistant.data.actor import ActorData
 
-# The stored copies of a turn, and what takes their place.
+# The stored copies of a turn that must go, and what takes their place.
 _EventChange = tuple[list[Event], Event | None]
 
 
@@ -73,16 +71,16 @@ def delete_passages(
 def sweep(data: "ActorData") -> bool:
     """Go on with the pending deletions. True when none is left."""
     now, pending = data.clock.now(), data.migrated().deletions
-    data.deletions.retry(pending, now)
-    for chosen in pending.unfinished:
-        data.notes.finish_copies()
-        pinned = data.pinned()
-        # A record that is too new to be listed counts as a late one.
-        records = pinned.deletions.filter(r for r in data.memory.own_records() if r.kind != "note")
-        stored = [*map(items.record_item, records), *other_items(data, pinned.profile)]
-        having, changes = _having(stored, chosen.edits), _event_changes(data, chosen)
-        _carry_out(data, chosen, having, changes, pinned.deletions.late, now)
-    sweep_late_records(data, now)
+    undone = ((key, row) for key, row in pending.deleted.items() if not row.done)
+    steps = [
+        *(partial(retry_deletion, data, key, row) for key, row in undone),
+        *(partial(_resume, data, chosen) for chosen in pending.unfinished),
+        partial(sweep_late_records, data),
+    ]
+    # Every step runs even if one raises, since Memory may refuse that one for good.
+    with ExitStack() as stack:
+        for step in reversed(steps):
+            stack.callback(step, now)
     return not data.pinned().deletions.need_sweep
 
 
@@ -96,6 +94,17 @@ def delete_listed(data: "ActorData", records: Sequence[Record]) -> None:
     recent = data.memory.records(filters=[Filter.after(now - LISTING_LAG)])
     edits = {passage.id: "" for item in chosen for passage in item.passages}
     delete_passages(data, Candidates([chosen], (), complete_until(recent, now)), edits, now)
+
+
+def _resume(data: "ActorData", chosen: ChosenPassages, now: datetime) -> None:
+    data.deletions.begin(chosen, now)  # Its row must not expire.
+    data.notes.finish_copies()
+    pinned = data.pinned()
+    # A record that is too new to be listed counts as a late one.
+    records = pinned.deletions.filter(r for r in data.memory.own_records() if r.kind != "note")
+    stored = [*map(items.record_item, records), *other_items(data, pinned.profile)]
+    having, changes = _having(stored, chosen.edits), _event_changes(data, chosen)
+    _carry_out(data, chosen, having, changes, pinned.deletions.late, now)
 
 
 def _having(stored: Sequence[Item], edits: Edits) -> list[Item]:
@@ -122,12 +131,14 @@ def _records_of(found: Sequence[Item]) -> list[Record]:
 
 
 def _event_changes(data: "ActorData", chosen: ChosenPassages) -> list[_EventChange]:
-    return [
-        (copies, _edited_event(copies[0], chosen.edits))
-        for conversation_id in dict(chosen.turns)
-        for copies in by_turn(data.memory.events(conversation_id))
-        if any(_edited_event(event, chosen.edits) != event for event in copies)
-    ]
+    changes = []
+    for conversation_id in dict(chosen.turns):
+        for copies in by_turn(data.memory.events(conversation_id)):
+            if old := [event for event in copies if _edited_event(event, chosen.edits) != event]:
+                # An earlier attempt may have written the edited copy already.
+                new = _edited_event(old[0], chosen.edits) if old == copies else None
+                changes.append((old, new))
+    return changes
 
 
 def _carry_out(
@@ -189,16 +200,7 @@ def _edit_records(
     if late and new_ids:
         late = late.model_copy(update={"kept_ids": late.kept_ids | set(new_ids)})
         data.deletions.save_late(late)
-    if not data.deletions.delete_records({r.id: r.namespace for r in records}, now):
-        # A new turn's facts could be merged with a record that is still there.
-        late = late or LateRecords(
-            created_after=now,
-            said_from=now,
-            said_until=None,
-            kept_ids=frozenset(new_ids),
-            ends_at=now + LISTING_LAG,
-        )
-        data.deletions.save_late(late.model_copy(update={"said_until": None}))
+    delete_extracted(data, records, now, kept_ids=new_ids)
 
 
 def _rest_of(record: Record, edits: Edits) -> str:

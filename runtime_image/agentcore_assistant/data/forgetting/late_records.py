@@ -4,16 +4,17 @@ No model is there to judge the records that it makes. So all of them are deleted
 they said is extracted again from the messages, which no longer hold the fact.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 from typing import TYPE_CHECKING
 
-from agentcore_assistant.data.deletions import LateRecords
+from agentcore_assistant.data.deletions import EXTRACTION_TIME, LISTING_LAG, LateRecords
 from agentcore_assistant.data.forgetting.events import by_turn, replace_event
 from agentcore_assistant.data.forgetting.items import STATEMENTS, Candidates
+from agentcore_assistant.data.forgetting.undeleted import OLDEST_EXTRACTED, delete_extracted
 from agentcore_assistant.data.index import END_OF_TIME
 from agentcore_assistant.ids import digest
 from agentcore_assistant.memory import Event, Filter, NewRecord, Record
@@ -23,9 +24,6 @@ from agentcore_assistant.memory.metadata import fitting
 if TYPE_CHECKING:
     from agentcore_assistant.data.actor import ActorData
 
-# Extraction is reported to take up to three minutes, and a listing two more to show its records.
-EXTRACTION_TIME = timedelta(minutes=5)
-LISTING_LAG = timedelta(minutes=3)
 # If a turn's records do not appear: how long new turns are held back, and how long the sweep looks.
 HOLD_TIMEOUT_SECONDS = 3600
 LATE_RECORDS_TIMEOUT_SECONDS = 24 * 3600
@@ -44,9 +42,9 @@ def expect_late_records(
     now: datetime,
 ) -> LateRecords | None:
     """What extraction may still make of the latest turns, with what is expected already."""
-    earlier = data.pinned().deletions.late
+    pending = data.pinned().deletions
     seen = [item.source for item in candidates.items if isinstance(item.source, Record)]
-    recent = [event for event in changed_events if event.at > now - timedelta(days=1)]
+    recent = [event for event in changed_events if event.at > now - OLDEST_EXTRACTED]
     since = now - 2 * EXTRACTION_TIME
     for conversation_id in _conversations_since(data, since):
         recent += (event for event in data.memory.events(conversation_id) if event.at >= since)
@@ -56,26 +54,26 @@ def expect_late_records(
     waiting = [event for event in recent if event.at > extracted[event.conversation_id]]
     # One strategy can finish before another, so a summary does not show that the facts are there.
     recent = [event for event in recent if event.at >= since or event in waiting]
-    late = earlier
+    late = pending.late
+    # The model was not shown the records that these hide.
+    for merges in pending.merges:
+        late = merges.added_to(late, now)
     if recent:
-        late = _joined(
-            earlier,
-            LateRecords(
-                created_after=candidates.complete_until,
-                said_from=recent[0].at - EXTRACTION_TIME,
-                said_until=None if waiting else max(extracted.values()),
-                extracted_until=extracted,
-                awaited=waiting[-1].at if waiting else None,
-                ends_at=now + LISTING_LAG,
-            ),
-        )
+        late = LateRecords(
+            created_after=candidates.complete_until,
+            said_from=recent[0].at - EXTRACTION_TIME,
+            said_until=None if waiting else max(extracted.values()),
+            extracted_until=extracted,
+            awaited=waiting[-1].at if waiting else None,
+            ends_at=now,
+        ).added_to(late, now)
     if late is None:
         return None
 
     # The neighbours found now were not shown to the model, so a new one still counts as late.
     found = [r for r in _neighbours(data, waiting) if (r.created_at or r.at) <= late.created_after]
     statements = [record for record in seen if record.kind in STATEMENTS][:_NEIGHBOURS_OF_A_TURN]
-    gone = data.pinned().deletions.record_ids | {record.id for record in chosen}
+    gone = pending.record_ids | {record.id for record in chosen}
     neighbours = {r.id: r for r in (*late.neighbours, *found, *statements) if r.id not in gone}
     new_ids = {r.id for r in seen if (r.created_at or r.at) > late.created_after}
     kept = {"kept_ids": (late.kept_ids | new_ids) - gone, "neighbours": _fitting(neighbours)}
@@ -86,19 +84,25 @@ def sweep_late_records(data: "ActorData", now: datetime) -> None:
     pending = data.pinned().deletions
     if (late := pending.late) is None:
         return
-    listed, known = (
-        data.memory.records(filters=[Filter.after(late.created_after)]),
-        pending.record_ids,
-    )
+    listed = data.memory.records(filters=[Filter.after(late.created_after)])
+    known = pending.record_ids
     new = [
         r for r in listed if late.covers(r) and r.id not in known and not data.memory.is_shared(r)
     ]
+    timeout = HOLD_TIMEOUT_SECONDS if late.awaited or pending.unfinished else 0
     if new:
-        data.deletions.save_late(_having_found(late, new, now))
-        data.deletions.delete_records({record.id: record.namespace for record in new}, now)
-    elif (now - late.ends_at).total_seconds() >= (HOLD_TIMEOUT_SECONDS if late.awaited else 0):
+        late = _having_found(late, new, now)
+        data.deletions.save_late(late)
+        delete_extracted(data, new, now, late=late)
+    elif (now - late.ends_at).total_seconds() < timeout:
+        return
+    elif pending.unfinished:
+        # A message may still state the fact, so none is extracted again yet. New ones can be.
+        waiting = {"said_until": late.said_until or now, "has_held": True, "ends_at": now}
+        data.deletions.save_late(late.model_copy(update=waiting))
+    else:
         _restore_neighbours(data, late)
-        _extract_again(data, late, now)
+        _extract_again(data, late, late.deleted - pending.refused_times, now)
         if late.awaited and (now - late.awaited).total_seconds() < LATE_RECORDS_TIMEOUT_SECONDS:
             data.deletions.save_late(_overdue(late))
         else:
@@ -113,6 +117,7 @@ def _overdue(late: LateRecords) -> LateRecords:
             "said_until": late.awaited,
             "neighbours": () if late.deleted else late.neighbours,
             "deleted": frozenset(),
+            "has_held": False,
         }
     )
 
@@ -124,22 +129,6 @@ def _having_found(late: LateRecords, records: Sequence[Record], now: datetime) -
             "deleted": late.deleted | times,
             "awaited": late.awaited if late.awaited and late.awaited > max(times) else None,
             "ends_at": now + LISTING_LAG,
-        }
-    )
-
-
-def _joined(earlier: LateRecords | None, new: LateRecords) -> LateRecords:
-    # Joining an overdue one would cover the records of all the hours between the two.
-    if earlier is None or earlier.is_overdue:
-        return new
-    until = earlier.said_until and new.said_until and max(earlier.said_until, new.said_until)
-    return earlier.model_copy(
-        update={
-            "said_from": min(earlier.said_from, new.said_from),
-            "said_until": until,
-            "extracted_until": new.extracted_until | earlier.extracted_until,
-            "awaited": max(filter(None, (earlier.awaited, new.awaited)), default=None),
-            "ends_at": new.ends_at,
         }
     )
 
@@ -190,17 +179,20 @@ def _restore_neighbours(data: "ActorData", late: LateRecords) -> None:
         memory.create_records(records, token=digest(*(record.id for record in lost)))
 
 
-def _extract_again(data: "ActorData", late: LateRecords, now: datetime) -> None:
-    """Send the held turns to extraction, and those whose records were deleted."""
+def _extract_again(
+    data: "ActorData", late: LateRecords, deleted: Set[datetime], now: datetime
+) -> None:
+    """Send the held turns to extraction, and those whose records of these times were deleted."""
+    start = max(late.said_from, late.created_after - EXTRACTION_TIME)
 
     def lost_its_records(event: Event) -> bool:
-        until = late.extracted_until.get(event.conversation_id, late.said_from)
+        until = late.extracted_until.get(event.conversation_id, start)
         return is_extracted(event) and any(
             event.at <= at and (event.at > until or at <= min(until, event.at + EXTRACTION_TIME))
-            for at in late.deleted
+            for at in deleted
         )
 
-    if not (late.deleted or late.said_until is None):
+    if not (deleted or late.has_held or late.said_until is None):
         return
     data.unrecorded.flush()
     data.messages.sync(now)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from agentcore_assistant.data.forgetting.events import by_turn, replace_event, with_texts
 from agentcore_assistant.data.forgetting.items import with_sentences
+from agentcore_assistant.data.forgetting.undeleted import delete_extracted
 from agentcore_assistant.data.rows import VERSION1_MARK, Moment
 from agentcore_assistant.ids import digest
 from agentcore_assistant.memory import Event, NewRecord
@@ -93,18 +94,18 @@ def migrate(data: "ActorData") -> None:
     marks = [mark for _, mark in rows if mark.wordings]
     ids = {id for _, mark in rows for id in mark.record_ids}
 
-    hidden = {}
+    hidden, rests = [], []
     for record in data.pinned().deletions.filter(memory.own_records()):
         dated = record.at != record.created_at
         rest = (
             "" if record.id in ids else record_without(marks, record.text, record.at, dated=dated)
         )
         if record.id in ids or (record.kind != "note" and rest != record.text):
-            hidden[record.id] = record.namespace
+            hidden.append(record)
             if rest:
                 new = NewRecord(rest, record.kind, {}, record.at, record.conversation_id)
-                memory.create_records([new], token=record.id)
-    data.deletions.delete_records(hidden, now)
+                rests += memory.create_records([new], token=record.id)
+    delete_extracted(data, hidden, now, kept_ids=rests)
 
     if marks:
         withhold_messages(data, max(marks, key=lambda mark: mark.at))
