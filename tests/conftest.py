@@ -8,11 +8,13 @@ from xdist.scheduler import LoadGroupScheduling
 
 from agentcore_local.clock import Clock
 from agentcore_local.offline import go_offline
+from tests.support.direct_calls import call_clouds_directly
 from tests.support.shortcuts import speed_up_botocore, speed_up_moto
 
 go_offline(os.environ)
 speed_up_botocore()
 speed_up_moto()
+call_clouds_directly()
 # botocore's models make each full collection slow, and its clients set off one after another.
 gc.set_threshold(100_000, 20, 50)
 

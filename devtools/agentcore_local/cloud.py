@@ -164,7 +164,7 @@ class Cloud(Endpoint):
             self.client("secretsmanager").create_secret(Name=name, SecretString=value)["ARN"]
         )
 
-    def _respond(self, request: Request) -> Response:
+    def respond(self, request: Request) -> Response:
         parsed = parse(request)
         if parsed is None:
             return Response(404, body=b'{"message": "Not a signed request to a known operation"}')

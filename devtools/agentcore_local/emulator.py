@@ -1,22 +1,27 @@
 """The services that moto emulates, each cloud in an account of its own."""
 
+import base64
 import json
 import threading
 from datetime import datetime
 from unittest import mock
 
+from botocore import xform_name
 from botocore.awsrequest import AWSPreparedRequest, HTTPHeaders
 from botocore.model import OperationModel
 from moto.core.base_backend import BackendDict
 from moto.core.botocore_stubber import BotocoreStubber
+from moto.core.exceptions import JsonRESTError
 from moto.core.model_instances import reset_model_data
 
 from agentcore_local.calls import ServiceError
 from agentcore_local.clock import Clock
 from agentcore_local.server import Request, Response
+from agentcore_local.wire.requests import read_json
 
 # moto's state is global and unguarded. One call at a time also makes conditional writes atomic.
 _LOCK = threading.Lock()
+_ITEM_OPERATIONS = frozenset(("DeleteItem", "GetItem", "PutItem", "Query", "Scan", "UpdateItem"))
 
 
 class _MotoClock:
@@ -40,6 +45,11 @@ class Emulator:
         self._clock = clock
 
     def respond(self, operation: OperationModel, request: Request) -> Response:
+        if (
+            operation.service_model.service_name == "dynamodb"
+            and operation.name in _ITEM_OPERATIONS
+        ):
+            return self._respond_with_items(operation, request)
         prepared = self._addressed_to_moto(operation, request)
         with _LOCK, mock.patch("moto.core.utils.utcnow", _MotoClock.utcnow):
             _MotoClock.clock = self._clock
@@ -64,6 +74,23 @@ class Emulator:
             for backends in BackendDict._instances:  # type: ignore[misc]
                 if self._account in backends:
                     backends.pop(self._account).reset()
+
+    def _respond_with_items(self, operation: OperationModel, request: Request) -> Response:
+        """Call moto's handler itself. Its routing and serializing would double the time."""
+        from moto.dynamodb.responses import DynamoHandler
+
+        handler = DynamoHandler()
+        handler.current_account, handler.region = self._account, self._region
+        # Parsed again, since moto keeps and changes what it is given.
+        handler.body = handler.params = read_json(operation, request.body)
+        handler.uri_match = {}
+        with _LOCK:
+            try:
+                result = getattr(handler, xform_name(operation.name))().result
+            except JsonRESTError as error:
+                return Response(error.code, dict(error.get_headers()), error.get_body().encode())
+            text = json.dumps(result, default=lambda binary: base64.b64encode(binary).decode())
+        return Response(body=text.encode())
 
     def _addressed_to_moto(self, operation: OperationModel, request: Request) -> AWSPreparedRequest:
         """moto picks its backend by host name. The request is handed over in process."""

@@ -18,7 +18,7 @@ class Endpoint(ABC):
         self.calls: list[Call] = []
         self.keeps_calls = True
         self.faults = Faults()
-        self._server = LoopbackServer(self._respond)
+        self._server = LoopbackServer(self.respond)
         self.url = self._server.url
 
     def __enter__(self) -> Self:
@@ -35,7 +35,7 @@ class Endpoint(ABC):
         return [call for call in self.calls if call.operation in operations]
 
     @abstractmethod
-    def _respond(self, request: Request) -> Response: ...
+    def respond(self, request: Request) -> Response: ...
 
     def _perform(
         self, call: Call, act: Callable[[], Response], refuse: Callable[[ServiceError], Response]

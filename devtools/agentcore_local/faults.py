@@ -81,6 +81,11 @@ class Faults:
         self.on(operation, lambda _: release.wait(seconds), **trigger)
         return release
 
+    @property
+    def operations(self) -> set[str]:
+        """The operations that a rule may still hit."""
+        return {rule.operation for rule in list(self._rules) if rule.times != 0}
+
     def clear(self) -> None:
         self._rules.clear()
         while self._holds:

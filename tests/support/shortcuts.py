@@ -1,12 +1,11 @@
 """Spares botocore and moto the work that they repeat for each client and each request.
 
-A test makes about ten clients, which took a quarter of its time. Each still gets new sessions,
-clients and connections, and every request is signed, sent, checked and parsed as before. Only what
-follows from a service's model is shared. This patches private names of the pinned versions.
+A test makes about ten clients, which took a quarter of its time. Each still gets new sessions
+and clients, and every request is checked and parsed as before. Only what follows from a service's
+model is shared. This patches private names of the pinned versions.
 """
 
 import copy
-import pickle
 import time
 from functools import cache
 from types import SimpleNamespace
@@ -14,14 +13,17 @@ from types import SimpleNamespace
 import botocore.endpoint
 import botocore.regions
 import botocore.session
+from botocore.auth import AUTH_TYPE_MAPS, BaseSigner
 from botocore.client import ClientCreator
 from botocore.errorfactory import ClientExceptionsFactory
+from botocore.exceptions import NoCredentialsError
 from botocore.hooks import BaseEventHooks, EventAliaser, HierarchicalEmitter, _PrefixTrie
 
 
 def speed_up_botocore():
     _share_what_models_define()
     _share_event_handlers()
+    AUTH_TYPE_MAPS.update(v4=_NameOnly, s3v4=_NameOnly)
     # Retries are made, but without the pause between them.
     botocore.endpoint.time = SimpleNamespace(sleep=lambda _: None, time=time.time)
 
@@ -30,9 +32,9 @@ def speed_up_moto():
     # Imported here, since the agent's processes need no moto.
     from moto.core import responses
     from moto.core.base_backend import AccountSpecificBackend, BaseBackend
-    from moto.core.serialize import ResponseSerializer
     from moto.dynamodb.parsing import validators
     from moto.dynamodb.parsing.ast_nodes import DepthFirstTraverser as Traverser
+    from moto.dynamodb.parsing.ast_nodes import Node
     from moto.dynamodb.parsing.expressions import UpdateExpressionParser
 
     responses.method_names_from_class = cache(responses.method_names_from_class)
@@ -40,19 +42,41 @@ def speed_up_moto():
     AccountSpecificBackend._generate_regions = _once_per(
         lambda _, service: service, AccountSpecificBackend._generate_regions
     )
-    Traverser.nodes_to_be_processed = _once_per(type, Traverser.nodes_to_be_processed)
     # A parsed expression is never changed: each update works on a copy.
     UpdateExpressionParser.make = cache(UpdateExpressionParser.make)
-    validators.deepcopy = lambda expression: pickle.loads(pickle.dumps(expression))
-    search = ResponseSerializer.get_value
 
-    def get_value(serializer, value, key, shape):
-        # moto would look for each of DynamoDB's ten types under a dozen names, in every attribute.
-        if type(value) is dict and shape.name.endswith("AttributeValue"):
-            return value.get(key)
-        return search(serializer, value, key, shape)
+    @cache
+    def is_node(kind):
+        return issubclass(kind, Node)
 
-    ResponseSerializer.get_value = get_value
+    def copy_tree(node, parent=None):
+        if not is_node(type(node)):
+            return copy.deepcopy(node)
+        twin = object.__new__(type(node))
+        children = node.children and [copy_tree(child, twin) for child in node.children]
+        vars(twin).update(vars(node), parent=parent, children=copy.copy(children))
+        return twin
+
+    validators.deepcopy = copy_tree
+    Traverser.nodes_to_be_processed = _once_per(type, Traverser.nodes_to_be_processed)
+
+
+class _NameOnly(BaseSigner):
+    """Says who is calling, but computes no signature: the stand-ins check none."""
+
+    REQUIRES_REGION = True
+
+    def __init__(self, credentials, service_name, region_name):
+        self._credentials = credentials
+        self._scope = f"0/{region_name}/{service_name}/aws4_request"
+
+    def add_auth(self, request):
+        if self._credentials is None:
+            raise NoCredentialsError
+        access_key, token = self._credentials.access_key, self._credentials.token
+        request.headers["Authorization"] = f"AWS4-HMAC-SHA256 Credential={access_key}/{self._scope}"
+        if token:
+            request.headers["X-Amz-Security-Token"] = token
 
 
 def _once_per(key_of, function):

@@ -91,7 +91,7 @@ class Telegram(Endpoint):
         call = Call(Principal("webhook"), "telegram", params.pop("method"), params)
         self._perform(call, lambda: self._dispatch(call), error_response)
 
-    def _respond(self, request: Request) -> Response:
+    def respond(self, request: Request) -> Response:
         path = _PATH.fullmatch(unquote(request.path))
         if path is None:
             return error_response(refusal("Not Found", 404))

@@ -47,7 +47,7 @@ def parse(request: Request) -> Parsed | None:
     access_key, signing_name = credential.groups()
     for service in _SERVICES_BY_SIGNING_NAME.get(signing_name, (signing_name,)):
         model = service_model(service)
-        read = {"json": _read_json, "query": _read_query}.get(model.resolved_protocol, _read_rest)
+        read = {"json": _read_target, "query": _read_query}.get(model.resolved_protocol, _read_rest)
         if found := read(model, request):
             return Parsed(access_key, *found)
     return None
@@ -57,9 +57,14 @@ def _input(operation: OperationModel) -> StructureShape:
     return operation.input_shape or StructureShape("Nothing", {"type": "structure"})
 
 
-def _read_json(model: ServiceModel, request: Request) -> tuple[OperationModel, Document]:
+def read_json(operation: OperationModel, body: bytes) -> Document:
+    """The parameters of an operation of the JSON protocol."""
+    return dict(from_json(_input(operation), json.loads(body)))
+
+
+def _read_target(model: ServiceModel, request: Request) -> tuple[OperationModel, Document]:
     operation = model.operation_model(request.headers["X-Amz-Target"].rpartition(".")[2])
-    return operation, from_json(_input(operation), json.loads(request.body))
+    return operation, read_json(operation, request.body)
 
 
 def _read_query(model: ServiceModel, request: Request) -> tuple[OperationModel, Document]:

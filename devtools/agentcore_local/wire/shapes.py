@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Callable, Iterator, Sized
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any
 
 import regex
@@ -15,12 +16,18 @@ def wire_name(name: str, shape: Shape) -> str:
     return str(shape.serialization.get("name", name))
 
 
+@cache
+def _by_wire_name(shape: StructureShape) -> dict[str, tuple[str, Shape]]:
+    return {wire_name(name, member): (name, member) for name, member in shape.members.items()}
+
+
 def from_json(shape: Shape, value: Any) -> Any:
     if isinstance(shape, StructureShape) and not shape.is_document_type:
+        members = _by_wire_name(shape)
         return {
-            name: from_json(member, value[wire_name(name, member)])
-            for name, member in shape.members.items()
-            if wire_name(name, member) in value
+            members[key][0]: from_json(members[key][1], item)
+            for key, item in value.items()
+            if key in members
         }
     if shape.type_name == "blob":
         return base64.b64decode(value)
@@ -93,7 +100,8 @@ def _member_violations(shape: StructureShape, value: Document, path: str) -> Ite
 
 
 def _broken_rules(shape: Shape, value: object) -> Iterator[str]:
-    rules = shape.metadata
+    if not (rules := shape.metadata):
+        return
     measure, size = ("length", len(value)) if isinstance(value, Sized) else ("value", value)
     if isinstance(size, int | float):
         if size < rules.get("min", size):
@@ -103,11 +111,12 @@ def _broken_rules(shape: Shape, value: object) -> Iterator[str]:
     if isinstance(value, str):
         if "enum" in rules and value not in rules["enum"]:
             yield f"satisfy enum value set: {rules['enum']}"
-        if "pattern" in rules and not _matches(rules["pattern"], value):
+        if "pattern" in rules and not _compiled(rules["pattern"]).fullmatch(value):
             yield f"satisfy regular expression pattern: {rules['pattern']}"
 
 
-def _matches(pattern: str, text: str) -> bool:
+@cache
+def _compiled(pattern: str) -> regex.Pattern[str]:
     # The services use Java's dialect, where \s and \w are ASCII but \p{L} is not.
     flags = regex.UNICODE if r"\p{" in pattern else regex.ASCII
-    return regex.fullmatch(pattern, text, flags | regex.DOTALL) is not None
+    return regex.compile(pattern, flags | regex.DOTALL)
