@@ -1,7 +1,6 @@
 """The Lambda function that every handler runs in."""
 
 import json
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -17,13 +16,13 @@ from agentcore_constructs.bundling.assets import zip_options
 from agentcore_constructs.bundling.package import bundle_with, handlers_bundle
 from agentcore_constructs.bundling.target import PYTHON_CONTEXT, Target
 from agentcore_constructs.nag import acknowledge
+from agentcore_constructs.validation import TOKEN
 from constructs import Construct
 
 MAX_ENVIRONMENT_BYTES = 4096
 
 # CloudFormation's generated names, ARNs and URLs come to less than this on average.
 _RESOLVED_TOKEN = "x" * 100
-_TOKEN = re.compile(r"\$\{Token\[[^\]]+\]\}")
 
 
 @jsii.implements(iam.IGrantable)
@@ -105,7 +104,7 @@ class HandlerFunction(Construct):
         """Set the variables of settings models, and grant nothing."""
         for group in settings:
             for name, value in group.to_environment().items():
-                self._environment[name] = _TOKEN.sub(_RESOLVED_TOKEN, value)
+                self._environment[name] = TOKEN.sub(_RESOLVED_TOKEN, value)
                 self.function.add_environment(name, value)
         # Lambda measures the JSON, with its quotes and escapes.
         size = len(json.dumps(self._environment, separators=(",", ":")))

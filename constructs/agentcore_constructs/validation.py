@@ -1,7 +1,9 @@
 """Mistakes that only a construct's props can show. What a template can show is the review's job."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import NoReturn, TypeVar
+from urllib.parse import SplitResult
 
 from aws_cdk import Aws, CfnRule, Fn, IResource, Stack, Token
 
@@ -9,6 +11,10 @@ from agentcore_review.problems import ConfigurationError, Problem
 from constructs import Construct
 
 Item = TypeVar("Item")
+
+# How CDK writes a token into a string. Its own parser has no Python method that lists the parts.
+TOKEN = re.compile(r"\$\{Token\[[^\]]+\]\}")
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 def refuse(where: str, rule: str, reason: str, fix: str) -> NoReturn:
@@ -30,6 +36,12 @@ def listed(prop: str, values: Sequence[Item], kind: type = object) -> tuple[Item
     for item in items:
         require_type(prop, item, kind)
     return items
+
+
+def can_carry_secrets(url: SplitResult) -> bool:
+    """Whether requests to it are encrypted, or never leave the machine."""
+    is_local = url.scheme == "http" and url.hostname in _LOOPBACK
+    return is_local or (url.scheme == "https" and bool(url.hostname))
 
 
 def require_same_region(user: Construct, resource: IResource, arn: str) -> None:

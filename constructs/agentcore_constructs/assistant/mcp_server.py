@@ -13,12 +13,11 @@ from aws_cdk import aws_secretsmanager as secretsmanager
 from agentcore_assistant.settings.tools import McpServerSettings, ToolSettings
 from agentcore_constructs.iam import allow
 from agentcore_constructs.ingress.secrets import grant_secret_read, secret_id
-from agentcore_constructs.validation import listed
+from agentcore_constructs.validation import can_carry_secrets, listed
 from constructs import Construct
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
 _HEADER = re.compile(r"[A-Za-z0-9_-]+")
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 @dataclass(frozen=True)
@@ -147,7 +146,6 @@ def _checked_url(url: str) -> str:
     parts = urlsplit(url.strip())
     if parts.username or parts.password:
         raise ValueError("The MCP server's URL holds a login. Pass it as `secret` instead.")
-    is_local = parts.scheme == "http" and parts.hostname in _LOOPBACK
-    if not (is_local or (parts.scheme == "https" and parts.hostname)):
+    if not can_carry_secrets(parts):
         raise ValueError("The MCP server's URL must start with https://.")
     return url.strip()

@@ -9,10 +9,8 @@ from aws_cdk import aws_secretsmanager as secretsmanager
 from agentcore_assistant.settings.inbox import AllowList, BotSettings, parse_chat_id
 from agentcore_constructs.function import HandlerFunction
 from agentcore_constructs.ingress.secrets import grant_secret_read, secret_id
-from agentcore_constructs.validation import listed
+from agentcore_constructs.validation import can_carry_secrets, listed
 from constructs import Construct
-
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 def chat_id_of(value: int | str) -> int:
@@ -103,7 +101,6 @@ def _server_url(url: str) -> str:
     if Token.is_unresolved(url):
         return url
     parts = urlsplit(url.strip())
-    encrypted = parts.scheme == "https" and parts.hostname
-    if not (encrypted or (parts.scheme == "http" and parts.hostname in _LOOPBACK)):
+    if not can_carry_secrets(parts):
         raise ValueError(f"api_url is {url!r}. Every request holds the token, so use https://.")
     return parts.geturl().rstrip("/")

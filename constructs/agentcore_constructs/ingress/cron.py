@@ -21,14 +21,13 @@ from agentcore_constructs.iam import allow, allow_wildcard, service_principal
 from agentcore_constructs.ingress.bot import chat_id_of
 from agentcore_constructs.ingress.dead_letters import dead_letter_queue
 from agentcore_constructs.ingress.inbox import Inbox
+from agentcore_constructs.validation import TOKEN
 from agentcore_review.problems import enforce
 from agentcore_review.rules.schedule import check_expression, check_time_zone
 from agentcore_review.rules.shapes import string, within
 from constructs import Construct
 
 MAX_PROMPT_CHARACTERS = 8_000
-# How CDK writes a token into a string. Its own parser has no Python method that lists the parts.
-_TOKEN = re.compile(r"\$\{Token\[[^\]]+\]\}")
 
 
 class CronIngress(Construct):
@@ -183,7 +182,7 @@ class CronIngress(Construct):
             self.handler.function.add_environment(names[-1], token[0])
             return names[-1]
 
-        return _TOKEN.sub(move, prompt), tuple(names)
+        return TOKEN.sub(move, prompt), tuple(names)
 
     def _chat(self, channel: str, chat_id: int | str | None) -> int | str | None:
         if channel == TELEGRAM_CHANNEL:

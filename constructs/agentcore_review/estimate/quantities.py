@@ -8,7 +8,7 @@ from agentcore_review import prices
 from agentcore_review.estimate.usage import DAYS, Usage
 from agentcore_review.iam.policies import Policies
 from agentcore_review.prices import Price
-from agentcore_review.reader.app import HARNESS, KEY, MEMORY, RUNTIME, App, Resource
+from agentcore_review.reader.app import BUCKET, HARNESS, KEY, MEMORY, RUNTIME, App, Resource
 from agentcore_review.rules.runtime import image_of
 from agentcore_review.rules.strategies import strategies_in
 from agentcore_review.upgrade.memories import has_managed_memory
@@ -36,13 +36,12 @@ _IMAGE_GB, _BUCKET_GB = 0.2, 0.1
 _POLLS_AN_HOUR = 5 * 180
 
 _CANARY_HANDLER = "agentcore_assistant.handlers.canary.handler"
-_BUCKET = "AWS::S3::Bucket"
 _ALARM = "AWS::CloudWatch::Alarm"
 _EACH = {
     KEY: (prices.KEYS, 1),
     "AWS::SecretsManager::Secret": (prices.SECRETS, 1),
     "AWS::CloudWatch::Dashboard": (prices.DASHBOARDS, 1),
-    _BUCKET: (prices.FILES, _BUCKET_GB),
+    BUCKET: (prices.FILES, _BUCKET_GB),
     "AWS::EC2::NatGateway": (prices.NAT_GATEWAYS, _HOURS),
 }
 _EACH_TURN = {
@@ -87,7 +86,7 @@ def quantities(app: App, usage: Usage) -> Quantities:
     for table, times in ((_EACH, 1.0), (_EACH_TURN, usage.turns)):
         for kind, (price, amount) in table.items():
             yield price, amount * times * len(app.of_type(kind))
-    for _ in app.of_type(_BUCKET):
+    for _ in app.of_type(BUCKET):
         yield prices.FILE_WRITES, usage.turns * _BUCKET_WRITES_A_TURN
         yield prices.FILE_READS, usage.turns * _BUCKET_READS_A_TURN
     for alarm in app.of_type(_ALARM):
