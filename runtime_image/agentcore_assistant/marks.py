@@ -50,10 +50,6 @@ def split(text: str) -> Iterator[tuple[str, bool]]:
         yield text[start:], True
 
 
-def own_words(text: str) -> str:
-    return "".join(part for part, is_own in split(text) if is_own)
-
-
 def speaker_name_of(text: str) -> str:
     match = _SPEAKER.match(text)
     return str(json.loads(match[1])) if match else ""

@@ -1,6 +1,6 @@
 """Bedrock's Converse API, with its message rules and its prompt cache, in front of any model."""
 
 from agentcore_local.bedrock.prompt import prompt_text
-from agentcore_local.bedrock.service import BLOCKED, Bedrock, RawStream, Reply, ToolCall
+from agentcore_local.bedrock.service import BLOCKED, Bedrock, Reply, ToolCall
 
-__all__ = ["BLOCKED", "Bedrock", "RawStream", "Reply", "ToolCall", "prompt_text"]
+__all__ = ["BLOCKED", "Bedrock", "Reply", "ToolCall", "prompt_text"]

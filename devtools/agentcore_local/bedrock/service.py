@@ -41,14 +41,7 @@ class Reply:
     withheld_text: str = ""
 
 
-@dataclass(frozen=True)
-class RawStream:
-    """The events of ConverseStream exactly as given, such as those of a recording."""
-
-    events: Sequence[Document]
-
-
-Answer = str | ToolCall | Reply | RawStream | Iterable[str | ToolCall]
+Answer = str | ToolCall | Reply | Iterable[str | ToolCall]
 Model = Callable[[Document], Answer]
 
 
@@ -112,9 +105,6 @@ class Bedrock:
         return any(word.casefold() in text for word in self.blocked_words)
 
     def _events(self, answer: Answer, usage: Document) -> Iterator[Document]:
-        if isinstance(answer, RawStream):
-            yield from answer.events
-            return
         if isinstance(answer, str | ToolCall):
             answer = Reply(answer) if isinstance(answer, str) else Reply(tool_calls=[answer])
         reply = answer if isinstance(answer, Reply) else Reply()

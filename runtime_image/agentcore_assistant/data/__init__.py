@@ -1,7 +1,6 @@
 """Everything that is kept for one actor, reached with that actor's credentials."""
 
 from agentcore_assistant.data.actor import ActorData, Pinned
-from agentcore_assistant.data.files import FileInfo
 from agentcore_assistant.data.notes import Note
 from agentcore_assistant.data.profile import Profile
 from agentcore_assistant.data.reminders import Reminder, ReminderPlan, reminder_id
@@ -10,7 +9,6 @@ from agentcore_assistant.data.times import Once, Repeating, Schedule
 
 __all__ = [
     "ActorData",
-    "FileInfo",
     "Note",
     "Once",
     "Pinned",
