@@ -8,7 +8,7 @@ from agentcore_assistant.data.forgetting import candidates
 from agentcore_assistant.data.progress import ProgressStore
 from agentcore_assistant.data.unrecorded import UnrecordedTurns
 from agentcore_assistant.inbox import agent_call, jobs, ledger, retries, texts
-from agentcore_assistant.inbox.recording import LateRecording
+from agentcore_assistant.inbox.upkeep import LateRecording
 from agentcore_assistant.memory import MemoryClient
 from agentcore_assistant.table import Table
 from tests.support.faults import plans

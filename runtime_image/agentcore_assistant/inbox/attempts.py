@@ -151,7 +151,7 @@ def _give_up(handler: AnyJobHandler, parts: Parts, error: Exception) -> NoReturn
             parts.deletion_sweep.schedule_if_needed()
     if forgot:
         with suppress(Exception):
-            parts.forgetting.close_earlier_jobs()
+            parts.fact_forgetting.close_earlier_jobs()
     with suppress(Exception):
         parts.agent.keep_failed_message(error)
     _send_notice(handler, parts)

@@ -137,6 +137,10 @@ class Chat:
             )
             self.state = state
 
+    def forgot_at_after(self, asked_at: datetime) -> datetime:
+        """The new `forgot_at`. A redriven request must not move it back."""
+        return max(asked_at, self.state.forgot_at or asked_at)
+
     def move_to(self, chat_id: str, channel: Channel) -> None:
         if chat_id != self.first_id:
             channel.record_move(self.first_id, chat_id)

@@ -16,6 +16,7 @@ from agentcore_assistant.inbox.forgetting import Forgetting
 from agentcore_assistant.inbox.jobs import Incoming
 from agentcore_assistant.inbox.ledger import Reply
 from agentcore_assistant.inbox.messages import Command
+from agentcore_assistant.inbox.one_fact import FactForgetting
 from agentcore_assistant.inbox.outbox import Outbox
 from agentcore_assistant.inbox.own_agent import DataAccess
 from agentcore_assistant.inbox.retries import Attempt, with_retries
@@ -35,6 +36,7 @@ class Commands:
     allowance: Allowance
     access: DataAccess
     forgetting: Forgetting
+    fact_forgetting: FactForgetting
     reminders: ReminderControls
     outbox: Outbox
     attempt: Attempt
@@ -108,7 +110,7 @@ class Commands:
     def _delete_memory(self, job: Incoming, id: str) -> str:
         if not self._is_from_administrator(job):
             return translate(texts.ADMINISTRATORS_ONLY)
-        text = self.forgetting.delete_memory(id)
+        text = self.fact_forgetting.delete_memory(id)
         if text is None:
             return translate(
                 "No memory has that id. `/memory` shows the id at the end of each line."

@@ -1,18 +1,16 @@
-"""Deletes one memory, or gives a chat a new actor and erases all its earlier ones."""
+"""Forgets everything: gives a chat a new actor, and erases all its earlier ones."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import partial
 from typing import TYPE_CHECKING
 
 from agentcore_assistant.ids import FIRST_GENERATION, actor_id, digest
 from agentcore_assistant.inbox.channel import Channel
 from agentcore_assistant.inbox.chats import Chat, LastForget
-from agentcore_assistant.inbox.deletion_sweep import DeletionSweep
-from agentcore_assistant.inbox.jobs import Incoming, Job
+from agentcore_assistant.inbox.jobs import Job
 from agentcore_assistant.inbox.ledger import Entry
-from agentcore_assistant.inbox.messages import Message
 from agentcore_assistant.inbox.occurrences import SweepPointer
 from agentcore_assistant.inbox.own_agent import DataAccess
 from agentcore_assistant.inbox.reminders import Reminders
@@ -30,8 +28,6 @@ _PASS_TIMEOUT_SECONDS = 20
 _NEXT_PASS = timedelta(minutes=1)
 # Memory may not list an actor that has no events, so a chat's first generations are always tried.
 _FIRST_GENERATIONS = range(FIRST_GENERATION, FIRST_GENERATION + 10)
-# Longer than a webhook takes to queue a message. One that is queued later was redriven.
-_QUEUEING_TIME = timedelta(minutes=1)
 
 
 @dataclass(frozen=True)
@@ -62,7 +58,10 @@ class Forgetting:
             for delay in SWEEPS:
                 self._sweep_later(forgotten.actor, generation, delay)
             chat.become(
-                generation, forgotten=forgotten, forget_request=None, forgot_at=self._forgot_at
+                generation,
+                forgotten=forgotten,
+                forget_request=None,
+                forgot_at=chat.forgot_at_after(self.job.sent_at),
             )
         finished = True
         sweep = partial(self.sweep, below=chat.state.generation)
@@ -75,66 +74,6 @@ class Forgetting:
                 self.telemetry.failure("erasing left to the sweep", error)
                 finished = False
         return finished
-
-    def delete_memory(self, id: str) -> str | None:
-        """Delete the entry of /memory that has this id. Returns its text, or None if none has."""
-        # Imported here, since an ordinary turn does not load the data layer.
-        from agentcore_assistant.data.forgetting import delete_listed
-        from agentcore_assistant.inbox.memory_listing import entry_with_id
-
-        data = self.access.data(self.chat.actor)
-        entry = entry_with_id(data.known(), id)
-        try:
-            if entry:
-                # The agent's process holds copies. No turn can start one while this job runs.
-                self._stop_sessions(self.chat.actor)
-                # No model is there to say which failed messages state it.
-                data.progress.purge()
-                self._close_jobs(data, kept=())
-                delete_listed(data, entry.records)
-        finally:
-            # Also without an entry, which an interrupted attempt may have hidden already.
-            DeletionSweep(self.access, self.chat, self.telemetry).schedule_if_needed()
-        return entry.text if entry else None
-
-    def close_earlier_jobs(self) -> None:
-        """Erase what they left in the table, and let no redrive bring a deleted fact back.
-
-        A failed job stays open if its message is still kept, where the search has seen it.
-        """
-        data = self.access.data(self.chat.actor)
-        failed = data.progress.all()
-        self._close_jobs(data, kept={key for key in failed if failed[key].turn.message})
-
-    def _close_jobs(self, data: "ActorData", kept: Container[str]) -> None:
-        from agentcore_assistant.data.progress import progress_key
-
-        def is_open(job_id: str) -> bool:
-            return job_id == self.job.id or progress_key(job_id) in kept
-
-        self.chat.change(forgot_at=self._forgot_at)
-        needed = self.entry.erase_other_replies(is_open)
-        data.media.delete_recordings(lambda recording: recording not in needed)
-        if self.channel and self.channel.bursts:
-            before = self.attempt.queued_at - _QUEUEING_TIME
-            self.channel.bursts.release_failed(self.chat.key, is_open, before)
-
-    def has_missed(self, job: Incoming, messages: Sequence[Message]) -> bool:
-        """Whether a forgetting since this job failed could not search all that a redrive brings.
-
-        It sees no photo, only a document's start, and nothing that failed with the table down.
-        """
-        forgot_at = self.chat.state.forgot_at
-        if forgot_at is None or forgot_at < job.sent_at:
-            return False
-        if self.entry.progress.abandoned_by is None:
-            return self.attempt.queued_at - (job.stored_at or job.sent_at) > _QUEUEING_TIME
-        contents = (content for m in messages for content in (m, m.quote) if content)
-        return any(file.kind in ("photo", "document") for c in contents for file in c.attachments)
-
-    @property
-    def _forgot_at(self) -> datetime:
-        return max(self.job.sent_at, self.chat.state.forgot_at or self.job.sent_at)
 
     def sweep(self, actor: str, below: int) -> bool:
         """Erase a forgotten actor, and the chat's generations under `below`, for one pass.
@@ -184,10 +123,7 @@ class Forgetting:
         return True
 
     def _stop_sessions(self, actor: str) -> bool:
-        """The chat's last turn may have run in the session of an earlier deploy."""
-        current = self.runtime.session_of(actor)
-        for session in {current, self.chat.state.runtime_session or current}:
-            self.runtime.stop(session)
+        self.runtime.stop_sessions(actor, self.chat.state.runtime_session)
         return True
 
     def _sweep_later(self, actor: str, below: int, delay: timedelta) -> None:

@@ -108,7 +108,7 @@ class _Incoming(JobHandler[jobs.Incoming]):
             return _NOTHING
         parts.chat.change(blocked=False)
         messages = self._arrival.messages(parts.chat.actor, parts.allowance)
-        if not messages or parts.forgetting.has_missed(self.job, messages):
+        if not messages or parts.fact_forgetting.has_missed(self.job, messages):
             return _NOTHING
         self.failure_notice = texts.FAILED
         if command := self.job.message.command:
@@ -238,7 +238,7 @@ class _FinishDeletions(JobHandler[jobs.FinishDeletions]):
 class _DeleteMemory(JobHandler[jobs.DeleteMemory]):
     def plan(self, parts: Parts) -> Reply:
         # The reply stays in the ledger, so it must not hold what was deleted.
-        found = parts.forgetting.delete_memory(self.job.entry_id) is not None
+        found = parts.fact_forgetting.delete_memory(self.job.entry_id) is not None
         return Reply(text=self.job.entry_id if found else "")
 
 

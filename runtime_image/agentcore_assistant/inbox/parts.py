@@ -9,16 +9,16 @@ from agentcore_assistant.inbox.allowance import Allowance
 from agentcore_assistant.inbox.buttons import ReminderControls
 from agentcore_assistant.inbox.chats import Chat
 from agentcore_assistant.inbox.commands import Commands
-from agentcore_assistant.inbox.deletion_sweep import DeletionSweep
 from agentcore_assistant.inbox.forgetting import Forgetting
 from agentcore_assistant.inbox.languages import ChatLanguage
 from agentcore_assistant.inbox.ledger import Entry
+from agentcore_assistant.inbox.one_fact import FactForgetting
 from agentcore_assistant.inbox.outbox import Outbox
 from agentcore_assistant.inbox.own_agent import DataAccess
-from agentcore_assistant.inbox.recording import LateRecording
 from agentcore_assistant.inbox.reminders import Reminders
 from agentcore_assistant.inbox.retries import Attempt
 from agentcore_assistant.inbox.services import Services
+from agentcore_assistant.inbox.upkeep import DeletionSweep, LateRecording
 from agentcore_assistant.inbox.voice import Recordings
 from agentcore_assistant.telemetry import Telemetry
 
@@ -91,6 +91,19 @@ class Parts:
         )
 
     @cached_property
+    def fact_forgetting(self) -> FactForgetting:
+        return FactForgetting(
+            self.job,
+            self.chat,
+            self.access,
+            self.entry,
+            self.deletion_sweep,
+            self.services.runtime,
+            self.services.channel_of(self.chat.key),
+            self.attempt,
+        )
+
+    @cached_property
     def recordings(self) -> Recordings:
         return Recordings(
             self.job.id,
@@ -105,7 +118,7 @@ class Parts:
 
     @property
     def late_recording(self) -> LateRecording:
-        return LateRecording(self.access, self.chat, self.attempt.clock, self.telemetry)
+        return LateRecording(self.access, self.chat, self.telemetry)
 
     @property
     def deletion_sweep(self) -> DeletionSweep:
@@ -124,6 +137,7 @@ class Parts:
             self.allowance,
             self.access,
             self.forgetting,
+            self.fact_forgetting,
             self.reminder_controls(outbox),
             outbox,
             self.attempt,

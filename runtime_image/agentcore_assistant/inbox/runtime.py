@@ -86,6 +86,12 @@ class AgentRuntime:
         )
         response["response"].read()
 
+    def stop_sessions(self, actor: str, last_used: str | None) -> None:
+        """The actor's last turn may have run in the session of an earlier deploy."""
+        current = self.session_of(actor)
+        for session in {current, last_used or current}:
+            self.stop(session)
+
     def stop(self, session_id: str) -> None:
         """End a microVM, and with it whatever its process holds."""
         client: BedrockAgentCoreClient = self._aws.client("bedrock-agentcore")

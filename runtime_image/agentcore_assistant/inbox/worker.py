@@ -134,7 +134,7 @@ def _settle(handler: AnyJobHandler, parts: Parts, reply: Reply, charged: Future[
     charged.result()
     parts.agent.note_activity(reply)
     if reply.forgot and parts.access.exists:
-        parts.forgetting.close_earlier_jobs()
+        parts.fact_forgetting.close_earlier_jobs()
     if reply.deletions_pending or (reply.from_agent and parts.is_repeated):
         parts.deletion_sweep.schedule_if_needed()
     if reply.awaits_recording:
