@@ -20,6 +20,8 @@ from benchmarks.workbench import Workbench
 
 LIVES = 3
 TURNS = 15
+ZIP_STARTS = 7
+LATENCY_SECONDS = 0.15
 
 
 class Life(NamedTuple):
@@ -47,8 +49,10 @@ def measure(bench: Workbench) -> Iterator[Figure]:
         lives = [(_stock(sprout), _ours(sprout, user)) for _ in range(LIVES)]
         User(sprout, records=0, past=False).ask()
         unstocked = _size(sprout.cloud.bedrock.requests[-1])
-        sprout.server.cwd = bench.agent_zip
-        zipped = median(_ours(sprout, user).cold_ms for _ in range(LIVES))
+        pairs = [_image_and_zip(bench, sprout, user) for _ in range(ZIP_STARTS)]
+        image, zipped = map(median, zip(*pairs, strict=True))
+        sprout.add_latency(LATENCY_SECONDS)
+        slowed = median(_first_reply_ms(user) for _ in range(LIVES))
     stock, ours = (Life(*map(median, zip(*side, strict=True))) for side in zip(*lives, strict=True))
     ratio = Life(*(theirs / mine for theirs, mine in zip(stock, ours, strict=True)))
     for key, label, value, target in (
@@ -61,7 +65,8 @@ def measure(bench: Workbench) -> Iterator[Figure]:
         yield Figure(label=f"{label}: OpenClaw", value=theirs, unit=unit)
         yield Figure(label=f"{label}: Sprout", value=mine, unit=unit)
     yield Figure(label="Process start to first reply: Sprout as a zip", value=zipped, unit="ms")
-    yield Figure(label="… the zip over the image", value=zipped / ours.cold_ms, at_most=1.8)
+    yield Figure(label="… the zip over the image", value=zipped / image, at_most=1.8)
+    yield Figure(label="Process start to first reply: with slow calls", value=slowed, unit="ms")
     yield Figure(label="First request: Sprout with no past", value=unstocked, unit="characters")
 
 
@@ -80,6 +85,22 @@ def _ours(sprout: Sprout, user: User) -> Life:
     life = _life(sprout, turns, map(psutil.Process, sprout.server.pids))
     user.cool_down()
     return life
+
+
+def _image_and_zip(bench: Workbench, sprout: Sprout, user: User) -> tuple[float, float]:
+    """One after the other, since a machine's speed can drift."""
+    image = sprout.server.cwd, sprout.server.command
+    sprout.server.cwd, sprout.server.command = bench.agent_zip, (str(bench.python), "-B", "main.py")
+    zipped = _first_reply_ms(user)
+    sprout.server.cwd, sprout.server.command = image
+    return _first_reply_ms(user), zipped
+
+
+def _first_reply_ms(user: User) -> float:
+    user.start_conversation()
+    turn = user.ask()
+    user.cool_down()
+    return turn.ms
 
 
 def _life(sprout: Sprout, turns: list[Span], processes: Iterable[psutil.Process]) -> Life:

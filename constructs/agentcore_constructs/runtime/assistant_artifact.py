@@ -46,6 +46,9 @@ _START = b"""\
 import os
 import runpy
 
+from agentcore_assistant.agent.compiling import compile_in_parallel
+
+compile_in_parallel("strands")
 os.chdir(os.path.dirname(os.path.abspath(__file__)))
 runpy.run_module("agentcore_assistant.agent", run_name="__main__")
 """
