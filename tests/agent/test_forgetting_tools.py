@@ -98,7 +98,7 @@ def test_a_paraphrase_from_before_a_version_1_mark_is_not_recalled(stores, clock
 
     recall = Recall(turn.request, ActorState("now", Budgets()), deletions, LastRecall())
     with data.messages.database() as database:
-        recall.add_messages(recall.search_messages(database, clock.now() - timedelta(days=1)), [])
+        recall.add_messages(database, [], clock.now() - timedelta(days=1))
     recalled = " ".join(item.text for item in recall.choose(turn.profile.zone)[0])
 
     for shown in (recalled, search_conversations(turn, "call")):

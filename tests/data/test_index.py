@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agentcore_assistant.data.index import END_OF_TIME, LastRecall, MessageRanking
+from agentcore_assistant.data.index import END_OF_TIME, LastRecall, rank_messages
 from agentcore_assistant.data.index.index import MAX_JOURNAL_TURNS
 from agentcore_assistant.data.words import best_matches, search_terms
 from agentcore_assistant.memory import Turn
@@ -66,7 +66,7 @@ def test_the_answer_to_a_matching_question_is_ranked_too(data):
     turn = Turn.of("t", "How deep do leeks go?", "About 15 cm", data.clock.now())
     with data.messages.database() as database:
         database.add("c1", turn)
-        ranked = MessageRanking(database, ["leek"], EVER, 10).best()
+        ranked = rank_messages(database, ["leek"], EVER, 10)
     assert [message.text for message in ranked] == [turn.user, turn.assistant]
 
 

@@ -19,7 +19,7 @@ def compile_in_parallel(module: str) -> None:
     folder = Path(tempfile.mkdtemp())
 
     class SharingLoader(machinery.SourceFileLoader):
-        def source_to_code(self, data: Any, path: Any, *more: Any, **options: Any) -> Any:
+        def source_to_code(self, data: Any, path: Any, *more: Any, **options: Any) -> Any:  # type: ignore[override]
             shared = folder / hashlib.sha256(os.fsencode(path) + data).hexdigest()
             with suppress(OSError):
                 return marshal.loads(shared.read_bytes())

@@ -15,7 +15,7 @@ from agentcore_assistant.agent.searches import (
     search_of,
     searches_for,
 )
-from agentcore_assistant.agent.selection import Context, Selection
+from agentcore_assistant.agent.selection import Context, select
 from agentcore_assistant.agent.state import ActorState
 from agentcore_assistant.data import ActorData, Profile
 from agentcore_assistant.memory import Listing, Record
@@ -45,8 +45,8 @@ async def gather(
     reads = Reads(telemetry, asyncio.create_task(time_limit()))
     index_load = asyncio.create_task(reads.run("index", index_load_for(request, state, data)))
     one_search = state.one_search
-    searches = asyncio.create_task(_search(searches_for(request, state, data), reads))
-    await asyncio.gather(
+    found, *_ = await asyncio.gather(
+        _search(searches_for(request, state, data), reads),
         _restore_history(state, data, reads),
         _read_standing(state, data, reads, index_load),
         _check_index(request, state, data, reads, index_load),
@@ -56,16 +56,13 @@ async def gather(
     context = Context(Profile(), [], state.turns, [], False, state.trimmed)
     # Without the list of pending deletions, any record might bring back a forgotten fact.
     if state.pinned and not state.pinned.deletions.need_migration:
+        last = state.last_recall or data.messages.journal.last_recall
+        select_from = partial(select, request, state, state.pinned, data, reads, last)
         with reads.counting("recall"):
-            selection = await asyncio.to_thread(
-                Selection, request, state, state.pinned, data, reads
-            )
-            found = await searches
-            context = await asyncio.to_thread(selection.context, found)
+            context = await asyncio.to_thread(select_from, found)
             if one_search and facts_ran_out(found, context.recalled):
                 found += await _search([search_of(request.prompt, ["fact"], data)], reads)
-                context = await asyncio.to_thread(selection.context, found)
-    await searches
+                context = await asyncio.to_thread(select_from, found)
     reads.time_is_up.cancel()
     if reads.measures or reads.failures:
         telemetry.measure({**reads.measures, **reads.failures})

@@ -13,8 +13,8 @@ from agentcore_assistant.data.index import (
     END_OF_TIME,
     LastRecall,
     MessageDatabase,
-    MessageRanking,
     PastMessage,
+    rank_messages,
 )
 from agentcore_assistant.data.words import best_matches, count_found, search_terms
 from agentcore_assistant.ids import topic_of
@@ -69,14 +69,6 @@ class _Candidate:
         return quoting.size(self.item, _max_characters(self.item))
 
 
-@dataclass(frozen=True)
-class MessageSearch:
-    ranking: MessageRanking
-    # The last turn's messages, or those just before the conversation.
-    recent: list[_Candidate]
-    since: datetime
-
-
 class Recall:
     """Collects one turn's candidates in groups, and chooses among them."""
 
@@ -94,33 +86,31 @@ class Recall:
         # Chosen only if room is left.
         self._spare: list[_Candidate] = []
 
-    def search_messages(self, database: MessageDatabase, since: datetime) -> MessageSearch:
-        """The part of finding messages that needs no record."""
+    def add_messages(
+        self, database: MessageDatabase, found: Sequence[Record], since: datetime
+    ) -> None:
         since = max(since, self._deletions.messages_since)
         state, period = self._state, (since, END_OF_TIME)
-        shown = (
-            database.ids_from(state.conversation_id, state.turns[0]) if state.turns else range(0)
-        )
-        ranking = MessageRanking(database, self._terms, period, MESSAGE_CANDIDATES, shown)
-        candidates = [
-            _Candidate(message, CARRY_OVER * self._last.messages[id])
-            for id, message in database.get(self._last.messages).items()
-        ]
-        if not state.turns:
-            # A "yes" in one topic does not answer a question in another.
-            topic = topic_of(state.conversation_id)
-            recent = database.during(period, MESSAGE_CANDIDATES, newest_first=True)
-            latest = [message for message in recent if topic_of(message.conversation_id) == topic]
-            candidates += map(_Candidate, latest, LATEST_WEIGHTS)
-        return MessageSearch(ranking, candidates, since)
-
-    def add_messages(self, search: MessageSearch, found: Sequence[Record]) -> None:
         facts = [record.text for record in _by_score(found) if record.kind == "fact"]
         related = search_terms(" ".join(facts[:RELATED_FACTS]))
         related = [term for term in related if term not in self._terms]
         near = [record.conversation_id for record in _by_score(found) if record.kind == "summary"]
-        candidates = _ranked(search.ranking.best(related, near)) + search.recent
-        self._groups["message"] = _merged(c for c in candidates if c.item.at >= search.since)
+        shown = (
+            database.ids_from(state.conversation_id, state.turns[0]) if state.turns else range(0)
+        )
+        candidates = _ranked(
+            rank_messages(database, self._terms, period, MESSAGE_CANDIDATES, related, near, shown)
+        )
+        for id, message in database.get(self._last.messages).items():
+            candidates.append(_Candidate(message, CARRY_OVER * self._last.messages[id]))
+        if not self._state.turns:
+            # A "yes" in one topic does not answer a question in another.
+            topic = topic_of(self._state.conversation_id)
+            recent = database.during(period, MESSAGE_CANDIDATES, newest_first=True)
+            latest = [message for message in recent if topic_of(message.conversation_id) == topic]
+            candidates += map(_Candidate, latest, LATEST_WEIGHTS)
+
+        self._groups["message"] = _merged(c for c in candidates if c.item.at >= since)
 
     def add_notes(self, found: Sequence[Record]) -> None:
         """Notes that match in words; the others by meaning, then newest first; and revisions."""

@@ -8,7 +8,7 @@ from pydantic import NonNegativeInt
 
 from agentcore_assistant.agent.tools import quoting
 from agentcore_assistant.agent.tools.context import ToolContext
-from agentcore_assistant.data.index import END_OF_TIME, MessageRanking, Period
+from agentcore_assistant.data.index import END_OF_TIME, Period, rank_messages
 from agentcore_assistant.data.words import search_terms
 
 MAX_MESSAGES = 40
@@ -33,7 +33,7 @@ def search_conversations(
     period = start, end
     with index.database() as database:
         if terms:
-            ranked = MessageRanking(database, terms, period, skip + MAX_MESSAGES + 1).best()
+            ranked = rank_messages(database, terms, period, skip + MAX_MESSAGES + 1)
             found = ranked[skip:]
         else:
             found = database.during(period, MAX_MESSAGES + 1, skip=skip, newest_first=not since)

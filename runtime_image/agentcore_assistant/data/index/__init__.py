@@ -9,7 +9,7 @@ from agentcore_assistant.data.index.database import (
 from agentcore_assistant.data.index.index import IndexCache, MessageIndex
 from agentcore_assistant.data.index.journal import LastRecall, SavedPreferences
 from agentcore_assistant.data.index.objects import IndexObjects
-from agentcore_assistant.data.index.ranking import MessageRanking
+from agentcore_assistant.data.index.ranking import rank_messages
 
 __all__ = [
     "END_OF_TIME",
@@ -18,8 +18,8 @@ __all__ = [
     "LastRecall",
     "MessageDatabase",
     "MessageIndex",
-    "MessageRanking",
     "PastMessage",
     "Period",
     "SavedPreferences",
+    "rank_messages",
 ]

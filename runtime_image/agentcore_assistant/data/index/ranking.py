@@ -37,57 +37,46 @@ CONVERSATION_WEIGHT = 0.5
 SUMMARY_WEIGHT, SUMMARY_HALF_RANK = 0.3, 5
 
 
-class MessageRanking:
-    """Searches for the terms at once, which can be while Memory is still being searched."""
+def rank_messages(
+    database: MessageDatabase,
+    terms: Sequence[str],
+    period: Period,
+    limit: int,
+    related_terms: Sequence[str] = (),
+    near_conversations: Sequence[str | None] = (),
+    skip: range = range(0),
+) -> list[PastMessage]:
+    """The messages most likely to bear on the terms, best first.
 
-    def __init__(
-        self,
-        database: MessageDatabase,
-        terms: Sequence[str],
-        period: Period,
-        limit: int,
-        skip: range = range(0),
-    ) -> None:
-        self._database = database
-        self._limit = limit
-        self._skip = skip
-        self._search = partial(database.search, skip=skip, max_matches=SCORED_MATCHES)
-        self._period = period
-        self._direct = _scaled(self._search(terms, period, max(MATCHES, limit)))
+    `near_conversations` are those whose summaries are nearest in meaning, best first.
+    """
+    search = partial(database.search, skip=skip, max_matches=SCORED_MATCHES)
+    direct = _scaled(search(terms, period, max(MATCHES, limit)))
+    related = _scaled(search(related_terms, period, MATCHES))
 
-    def best(
-        self, related_terms: Sequence[str] = (), near_conversations: Sequence[str | None] = ()
-    ) -> list[PastMessage]:
-        """The messages most likely to bear on the terms, best first.
+    spread: dict[int, float] = {}
+    for id in direct.keys() | related.keys():
+        score = direct.get(id, 0) + RELATED_WEIGHT * related.get(id, 0)
+        for distance, weight in NEIGHBOUR_WEIGHTS.items():
+            spread[id + distance] = spread.get(id + distance, 0) + weight * score
 
-        `near_conversations` are those whose summaries are nearest in meaning, best first.
-        """
-        direct = self._direct
-        related = _scaled(self._search(related_terms, self._period, MATCHES))
-
-        spread: dict[int, float] = {}
-        for id in direct.keys() | related.keys():
-            score = direct.get(id, 0) + RELATED_WEIGHT * related.get(id, 0)
-            for distance, weight in NEIGHBOUR_WEIGHTS.items():
-                spread[id + distance] = spread.get(id + distance, 0) + weight * score
-
-        # `direct` is in order, so each conversation ends up with its best score.
-        best = {id // IDS_PER_CONVERSATION: score for id, score in reversed(direct.items())}
-        scores = {
-            id: score + CONVERSATION_WEIGHT * best.get(id // IDS_PER_CONVERSATION, 0)
-            for id, score in _scaled(spread).items()
-            if id not in self._skip
-        }
-        messages = self._database.get(id for id, _ in Counter(scores).most_common(self._limit))
-        bonuses = {
-            conversation_id: SUMMARY_WEIGHT * SUMMARY_HALF_RANK / (SUMMARY_HALF_RANK + rank)
-            for rank, conversation_id in enumerate(dict.fromkeys(near_conversations))
-        }
-        return sorted(
-            messages.values(),
-            key=lambda found: (scores[found.id] + bonuses.get(found.conversation_id, 0), found.at),
-            reverse=True,
-        )
+    # `direct` is in order, so each conversation ends up with its best score.
+    best = {id // IDS_PER_CONVERSATION: score for id, score in reversed(direct.items())}
+    scores = {
+        id: score + CONVERSATION_WEIGHT * best.get(id // IDS_PER_CONVERSATION, 0)
+        for id, score in _scaled(spread).items()
+        if id not in skip
+    }
+    messages = database.get(id for id, _ in Counter(scores).most_common(limit))
+    bonuses = {
+        conversation_id: SUMMARY_WEIGHT * SUMMARY_HALF_RANK / (SUMMARY_HALF_RANK + rank)
+        for rank, conversation_id in enumerate(dict.fromkeys(near_conversations))
+    }
+    return sorted(
+        messages.values(),
+        key=lambda found: (scores[found.id] + bonuses.get(found.conversation_id, 0), found.at),
+        reverse=True,
+    )
 
 
 def _scaled(scores: dict[int, float]) -> dict[int, float]:
