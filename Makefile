@@ -87,7 +87,7 @@ snapshots: install ## Renew the policy snapshots and the upgrade guard's baselin
 
 ## Slow suites
 # What they download comes first, so that their tests too stay on loopback.
-.PHONY: test-ci-tools test-faults test-examples test-install test-deploy test-openclaw test-image
+.PHONY: test-ci-tools test-faults test-examples test-install test-manual test-deploy test-openclaw test-image
 
 # SEED=7 chooses another run. The longest test comes first, to have a core to itself.
 test-faults: install ## The long run under faults, and the limits
@@ -98,12 +98,14 @@ test-examples: install ## The agent examples, on the real Strands and LangGraph
 	$(BIN)/uv pip install --quiet --python $(BIN)/python -c requirements-dev.txt -r tests/examples/requirements.txt
 	$(BIN)/pytest -m examples tests/examples $(ARGS)
 
-DOWNLOAD := $(BIN)/pip download --quiet --only-binary :all: --dest build/wheels
-
-test-install: install ## The package, installed outside the checkout
-	$(DOWNLOAD) --constraint requirements-dev.txt hatchling pytest '.[local]'
-	$(DOWNLOAD) --platform manylinux2014_aarch64 --python-version 3.13 --requirement $(PINS)/handlers.txt
+test-install: wheels ## The package, installed outside the checkout
 	$(BIN)/pytest -m install tests/install $(ARGS)
+
+# The pages install the latest CDK CLI and the pinned one, and `eval` downloads a model.
+test-manual: wheels ## Every command in the manual, in a real shell
+	npm cache add --cache build/npm aws-cdk "aws-cdk@$$(node -p 'require("aws-cdk/package.json").version')"
+	$(BIN)/hf download --quiet --cache-dir build/models Xenova/all-MiniLM-L6-v2 onnx/model.onnx tokenizer.json
+	$(BIN)/pytest --numprocesses 2 --maxschedchunk 1 -m manual tests/manual $(ARGS)
 
 test-deploy: host-zip ## cdk deploy, to an emulator
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python build/ministack
@@ -152,7 +154,7 @@ bench-docs: install ## Copy the last run's figures into the docs
 	$(BIN)/python -m benchmarks.page
 
 ## Dependencies
-.PHONY: install lock lambda-python openclaw host-zip
+.PHONY: install lock wheels lambda-python openclaw host-zip
 
 install: .venv/.installed node_modules/.package-lock.json ## Install the Python and Node packages
 
@@ -173,6 +175,12 @@ lock: ## Renew the pins; ARGS=--upgrade takes new versions
 	$(COMPILE) --group handlers -c requirements-dev.txt --generate-hashes -o $(PINS)/handlers.txt
 	$(COMPILE) --group agent -c requirements-dev.txt --generate-hashes -o $(PINS)/agent.txt
 	echo pytest | $(COMPILE) - pyproject.toml --extra local -c requirements-dev.txt -o $(STARTER_PINS)
+
+DOWNLOAD := $(BIN)/pip download --quiet --only-binary :all: --dest build/wheels
+
+wheels: install ## Download the wheels that the slow suites install
+	$(DOWNLOAD) --constraint requirements-dev.txt hatchling pytest '.[local]'
+	$(DOWNLOAD) --platform manylinux2014_aarch64 --python-version 3.13 --requirement $(PINS)/handlers.txt
 
 lambda-python: ## Install the Python that compiles Lambda's bytecode, where uv cannot download it
 	test -x $(LAMBDA_PYTHON)/bin/python3.13 || \

@@ -30,7 +30,6 @@ ONE_SIZE = {
     "Cold start of the worker, with one turn": "handlers/worker",
     "The warm webhook's response, 99th percentile": "webhook/99th percentile",
     "The same, its own CPU time": "webhook/… of its own CPU time",
-    "`agentcore-assistant init`": "cli/init",
     "`cdk synth` of Sprout": "synthesis/Sprout, through `cdk synth`",
     "`cdk synth` of an empty app": "synthesis/Empty app, through `cdk synth`",
     "`agentcore-review check` of Sprout": "review/Check of Sprout",
@@ -53,6 +52,7 @@ TWO_SIZES = {
     "`/forget`": "archive/Forget: work",
     "Its wait for Memory's quotas": "archive/Forget: waiting for quotas",
     "`eval` (that archive, 10 questions)": "archive/eval",
+    "`agentcore-assistant init` (1,000 files in the folder)": "cli/init",
     "`agentcore-review check` (500 resources)": "review/Check of 500 resources",
 }
 CACHE = {"1 minute": "cache/Turns 1 min apart", "10 minutes": "cache/Turns 10 min apart"}

@@ -1,11 +1,10 @@
 import os
-import shutil
 import sys
 
 import pytest
 from uv import find_uv_bin
 
-from tests.support import ROOT
+from tests.support.checkout import copy_checkout
 from tests.support.processes import BUILD, run
 
 
@@ -24,13 +23,7 @@ def environment(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def repository(tmp_path_factory):
-    """What a commit of the working tree would hold."""
-    folder = tmp_path_factory.mktemp("repository")
-    listed = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT)
-    for name in listed.split("\0"):
-        if (ROOT / name).is_file():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, folder / name)
+    folder = copy_checkout(tmp_path_factory.mktemp("repository"))
     git = ("git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@localhost")
     run(*git, "init")
     run(*git, "add", "--all")

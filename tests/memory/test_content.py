@@ -8,8 +8,6 @@ from hypothesis import strategies as st
 
 from agentcore_assistant.memory.content import readable
 from agentcore_assistant.memory.metadata import pack, unpack
-from tests.support import ROOT
-from tests.support.actors import create_memory
 
 
 @pytest.mark.parametrize(
@@ -68,14 +66,3 @@ def test_the_client_needs_neither_the_agents_nor_the_handlers_dependencies():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
 
     assert not {"strands", "aws_cdk", "mypy_boto3_s3"} & set(loaded)
-
-
-def test_the_example_in_the_docs_runs(cloud, monkeypatch, capsys):
-    page = (ROOT / "docs/memory-client.md").read_text()
-    for name, value in create_memory(cloud).to_environment().items():
-        monkeypatch.setenv(name, value)
-    monkeypatch.setattr("boto3.client", cloud.client)
-
-    exec(re.search(r"```python\n(.*?)```", page, re.S)[1], {})
-
-    assert re.fullmatch(r"I only use organic fertilizer \w+ 북쪽 화단\n", capsys.readouterr().out)
