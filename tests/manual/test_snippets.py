@@ -3,8 +3,8 @@
 import io
 import json
 import re
+from unittest import mock
 
-import pytest
 import yaml
 
 from agentcore_assistant import protocol
@@ -24,25 +24,21 @@ from tests.support.synth import new_app, new_stack
 CONSTRUCTS = [page for page in PAGES if page.startswith("docs/constructs/") and snippets_of(page)]
 
 
-@pytest.fixture
-def synthesize(monkeypatch):
-    def synthesize(code):
-        app = new_app()
-        monkeypatch.setattr("aws_cdk.App", lambda: app)
+def synthesize(code):
+    app = new_app()
+    with mock.patch("aws_cdk.App", lambda: app):
         exec(code, Given(stack=new_stack(app)))
-        app.synth()
-
-    return synthesize
+    app.synth()
 
 
 @follows(["README.md", "docs/review.md", *CONSTRUCTS], "python")
-def test_a_pages_constructs_synthesize(page, synthesize):
+def test_a_pages_constructs_synthesize(page):
     while page.left:
         synthesize(page.take("python"))
 
 
 @follows("docs/skills.md", "markdown", "python")
-def test_the_skill_loads_with_its_tool(page, synthesize, tmp_path):
+def test_the_skill_loads_with_its_tool(page, tmp_path):
     folder = tmp_path / "strength"
     folder.mkdir()
     (folder / "SKILL.md").write_text(page.take("markdown"))
