@@ -26,7 +26,7 @@ CONSTRUCTS = [page for page in PAGES if page.startswith("docs/constructs/") and 
 
 def synthesize(code):
     app = new_app()
-    with mock.patch("aws_cdk.App", lambda: app):
+    with mock.patch("aws_cdk.App", return_value=app):
         exec(code, Given(stack=new_stack(app)))
     app.synth()
 
