@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import jsii
-from aws_cdk import Duration, RemovalPolicy
+from aws_cdk import Duration, RemovalPolicy, Size
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_logs as logs
@@ -43,6 +43,7 @@ class HandlerFunction(Construct):
     :param timeout: For one invocation.
     :param settings: Such as `memory.settings`. They become environment variables.
     :param memory_size: In MB.
+    :param ephemeral_storage_size: Of `/tmp`. Omit it for Lambda's 512 MiB.
     :param description: Shown in the console.
     :param dead_letter_queue: For failed asynchronous invocations.
     :param log_retention: The logs are deleted with the stack.
@@ -57,6 +58,7 @@ class HandlerFunction(Construct):
         timeout: Duration,
         settings: Iterable[Settings] = (),
         memory_size: int = 512,
+        ephemeral_storage_size: Size | None = None,
         description: str | None = None,
         dead_letter_queue: sqs.IQueue | None = None,
         log_retention: logs.RetentionDays = logs.RetentionDays.ONE_MONTH,
@@ -84,6 +86,7 @@ class HandlerFunction(Construct):
             runtime=lambda_.Runtime(f"python{target.version}", lambda_.RuntimeFamily.PYTHON),
             architecture=lambda_.Architecture.ARM_64,
             memory_size=memory_size,
+            ephemeral_storage_size=ephemeral_storage_size,
             timeout=timeout,
             role=self.role,
             log_group=self.log_group,

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from aws_cdk import Duration, RemovalPolicy, Stack, Token
+from aws_cdk import Duration, RemovalPolicy, Size, Stack, Token
 from aws_cdk import aws_bedrockagentcore as agentcore
 from aws_cdk import aws_dynamodb as dynamodb
 from aws_cdk import aws_iam as iam
@@ -108,6 +108,8 @@ class Inbox(Construct):
             description="Runs one turn and delivers its reply",
             timeout=Duration.seconds(worker_seconds),
             memory_size=1024,
+            # Forgetting rewrites the message index, which takes 6 KB of disk for each turn in it.
+            ephemeral_storage_size=Size.gibibytes(4),
             settings=[
                 self.telemetry,
                 QueueSettings(queue_url=self.queue.queue_url),
