@@ -22,7 +22,7 @@ from benchmarks.workbench import Workbench
 
 PARTS = (
     *("gateway", "cache", "round_trips", "scale", "synthesis"),
-    *("handlers", "webhook", "turns", "features", "archive", "cli", "review"),
+    *("handlers", "webhook", "turns", "features", "past", "archive", "cli", "review"),
 )
 
 

@@ -19,6 +19,9 @@ HEADLINE = {
     "Memory in use": "gateway/Resident memory after 15 turns",
 }
 ONE_SIZE = {
+    "First reply, if every call takes 150 ms": (
+        "gateway/Process start to first reply: with slow calls"
+    ),
     "First reply of an agent deployed as a zip": (
         "gateway/Process start to first reply: Sprout as a zip"
     ),
@@ -42,7 +45,9 @@ TWO_SIZES = {
     "Webhook to reply (a PDF of 10 pages)": "features/PDF",
     "Webhook to reply (the same as DOCX)": "features/DOCX",
     "Webhook to reply (a burst of 3 messages)": "features/Burst",
-    "Webhook to reply, with a search (1,260 past turns)": "features/Search",
+    "Webhook to reply, with a search (12,600 past turns)": "past/Search",
+    "The same, from a cold agent": "past/Search, cold",
+    "Webhook to reply, forgetting the oldest of them": "past/Forgetting",
     "`/memory` in a warm worker (500 records)": "features//memory",
     "Calls in series from webhook to model, warm": "round_trips/From webhook to model, warm",
     "The same, all cold": "round_trips/From webhook to model, all cold",

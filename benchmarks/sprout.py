@@ -163,7 +163,7 @@ class User:
             raise RuntimeError(f"The turn ended with {last}")
         return span
 
-    def send(self, *updates: Document, turns: int = 1) -> Span:
+    def send(self, *updates: Document, events: int = 1) -> Span:
         """Updates through webhook, queue and worker, timed until the reply has been sent."""
         sprout, recorded = self._sprout, len(self._sprout.cloud.calls_to("CreateEvent"))
         updates = updates or (self.chat.text(workload.message(next(self._numbers))),)
@@ -172,8 +172,8 @@ class User:
             sprout.post(update)
         for _ in updates:
             sprout.pump()
-        if len(sprout.cloud.calls_to("CreateEvent")) != recorded + turns:
-            raise RuntimeError(f"The updates did not lead to exactly {turns} turns")
+        if len(sprout.cloud.calls_to("CreateEvent")) != recorded + events:
+            raise RuntimeError(f"The updates did not lead to exactly {events} events")
         sent = sprout.telegram.calls_to("sendMessage")[-1]
         assert sent.ended
         return Span(start, sent.ended)

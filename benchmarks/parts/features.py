@@ -1,10 +1,10 @@
-"""Voice, documents, a burst, a search of past messages and /memory, from webhook to reply."""
+"""Voice, documents, a burst and /memory, from webhook to reply."""
 
 import textwrap
 from collections.abc import Callable, Iterator
 from statistics import median
 
-from agentcore_local.bedrock import ToolCall, prompt_text
+from agentcore_local.bedrock import prompt_text
 from agentcore_local.calls import Document
 from benchmarks import workload
 from benchmarks.figures import Figure, at_both_sizes
@@ -27,8 +27,7 @@ def measure(bench: Workbench) -> list[Figure]:
         user = User(sprout)
         user.send()
         turns = at_both_sizes([*_at(sprout, user, 1)], [*_at(sprout, user, 10)])
-        listing = at_both_sizes([_listing(bench, sprout, 1)], [_listing(bench, sprout, 10)])
-    return turns + listing + at_both_sizes(_search(bench, 1), _search(bench, 10))
+        return turns + at_both_sizes([_listing(bench, sprout, 1)], [_listing(bench, sprout, 10)])
 
 
 def _at(sprout: Sprout, user: User, scale: int) -> Iterator[Figure]:
@@ -45,23 +44,6 @@ def _at(sprout: Sprout, user: User, scale: int) -> Iterator[Figure]:
 
     burst = [workload.message(number) for number in range(BURST * scale)]
     yield from _figures(sprout, user, "Burst", lambda: [*map(chat.text, burst)], burst[-1])
-
-
-def _search(bench: Workbench, scale: int) -> list[Figure]:
-    oldest, _ = workload.past_exchange(0)
-    # A cold turn goes on without the index if that loads too slowly, as the largest may.
-    with deployed(bench, allow_degraded=scale > 1) as sprout:
-        user = User(sprout, past=workload.PAST_TURNS * scale)
-
-        def ask_to_search() -> list[Document]:
-            sprout.cloud.bedrock.script(ToolCall("search_conversations", {"words": oldest[:80]}))
-            return [user.chat.text("What did I say about that?")]
-
-        cold = user.send(*ask_to_search())
-        if oldest[80:] not in prompt_text(sprout.cloud.bedrock.requests[-1]):
-            raise RuntimeError("The cold search did not find the oldest message")
-        warm = _figures(sprout, user, "Search", ask_to_search, oldest[80:])
-        return [*warm, Figure(label="Search, by a cold agent", value=cold.ms, unit="ms")]
 
 
 def _listing(bench: Workbench, sprout: Sprout, scale: int) -> Figure:
@@ -87,7 +69,7 @@ def _figures(
     """Each run starts a conversation, whose prompt must hold `expected`."""
     runs = []
     for _ in range(RUNS):
-        user.send(user.chat.text("/new"), turns=0)
+        user.send(user.chat.text("/new"), events=0)
         runs.append(user.send(*updates()))
         if expected not in prompt_text(sprout.cloud.bedrock.requests[-1]):
             raise RuntimeError(f"{label}: the text did not reach the model")

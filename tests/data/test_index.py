@@ -4,6 +4,7 @@ import gzip
 from datetime import timedelta
 
 import pytest
+from botocore.exceptions import ClientError
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -133,6 +134,25 @@ def test_a_deleted_message_leaves_no_trace_even_with_a_warm_agent(stores, data):
 
     assert b"ucchini" not in stored_bytes(stores)
     assert found(data, "zucchini leeks beans") == ["Beans", "Leeks"]
+
+
+def test_a_changed_conversation_is_read_again_without_listing_all_others(cloud, data):
+    say(data, "c1", "Leeks")
+    listings = len(cloud.calls_to("ListSessions"))
+    data.messages.reindex(["c1"], data.clock.now())
+
+    assert len(cloud.calls_to("ListSessions")) == listings
+    assert found(data, "leeks") == ["Leeks"]
+
+
+def test_a_changed_conversation_that_cannot_be_read_is_indexed_after_the_next_turn(cloud, data):
+    say(data, "c1", "Leeks")
+    cloud.faults.fail("ListEvents", "AccessDeniedException")
+    with pytest.raises(ClientError):
+        data.messages.reindex(["c1"], data.clock.now())
+    say(data, "c2", "Hello")
+
+    assert found(data, "leeks") == ["Leeks"]
 
 
 def test_erasing_removes_every_version_and_only_the_actors_own(stores, data):

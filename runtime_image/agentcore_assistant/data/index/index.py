@@ -2,7 +2,7 @@
 
 import sqlite3
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -134,16 +134,10 @@ class MessageIndex:
         """
         listing = conversations or self._memory.list_conversations()
         copy = self._copy()
-        with self._checking(copy), self._cache.syncing, ThreadPoolExecutor(_READERS) as pool:
+        with self._checking(copy), self._cache.syncing:
             database, added = copy.database, len(copy.added)
             known = database.conversations()
-            reads = []
-            for conversation_id in listing:
-                if not known.get(conversation_id):
-                    self._pace.wait(EVENT_READS)
-                    reads.append(pool.submit(self._read, copy, conversation_id, now))
-            for read in reads:
-                read.result()
+            self._read_all(copy, (id for id in listing if not known.get(id)), now)
             active = {conversation_id for conversation_id, _ in copy.added[added:]}
             for conversation_id in known.keys() - listing.items - active:
                 database.remove(conversation_id)
@@ -172,9 +166,16 @@ class MessageIndex:
             copy = self._copy()
             for conversation_id in conversation_ids:
                 copy.database.remove(conversation_id)
+            synced_at = copy.database.synced_at
+            # If a read fails, the next turn must fill the gap.
             copy.journal, copy.database.synced_at = Journal(), None
             try:
-                self.sync(now)
+                if synced_at is None:
+                    self.sync(now)
+                else:
+                    with self._checking(copy), self._cache.syncing:
+                        self._read_all(copy, conversation_ids, now)
+                        copy.database.synced_at = synced_at
             finally:
                 self._save_snapshot(copy)
 
@@ -205,6 +206,15 @@ class MessageIndex:
         for conversation_id, turn in copy.journal.turns:
             copy.database.add(conversation_id, turn)
         return copy
+
+    def _read_all(self, copy: _LocalCopy, conversation_ids: Iterable[str], now: datetime) -> None:
+        with ThreadPoolExecutor(_READERS) as pool:
+            reads = []
+            for conversation_id in conversation_ids:
+                self._pace.wait(EVENT_READS)
+                reads.append(pool.submit(self._read, copy, conversation_id, now))
+            for read in reads:
+                read.result()
 
     def _read(self, copy: _LocalCopy, conversation_id: str, now: datetime) -> None:
         added = len(copy.added)
