@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from agentcore_assistant.data import Refused, Reminder, ReminderPlan, Schedule
+from agentcore_assistant.data.time_words import describe
 from agentcore_assistant.table import Table
 
 NEW_YEAR = datetime(2027, 1, 1, tzinfo=UTC)
@@ -110,13 +111,13 @@ def test_an_everyday_rule_is_due_on_the_days_that_it_describes(when, days, descr
     due = islice(occurrences(repeating, NEW_YEAR, 10_000), 3)
 
     assert [f"{moment:%F}" for moment in due] == days.split()
-    assert repeating.when.describe() == description
+    assert describe(repeating.when) == description
 
 
 def test_a_count_leaves_out_the_times_that_have_passed():
     rule = plan(times=["08:00", "20:00"], starting="2027-01-01").when  # It is 09:00 in Seoul.
     limited = rule.limited_to(3, NEW_YEAR, ZoneInfo("Asia/Seoul"))
-    assert limited.describe().endswith("until Sat 2027-01-02 at 20:00")
+    assert describe(limited).endswith("until Sat 2027-01-02 at 20:00")
 
 
 def test_local_time_holds_across_daylight_saving_and_a_skipped_time_moves_on():

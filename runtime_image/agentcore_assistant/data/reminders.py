@@ -11,6 +11,7 @@ from agentcore_assistant.clock import Clock
 from agentcore_assistant.data.ownership import Editor
 from agentcore_assistant.data.rows import REMINDER, Moment, Refused, Rows
 from agentcore_assistant.data.time_fields import optional
+from agentcore_assistant.data.time_words import describe
 from agentcore_assistant.data.times import Once, Repeating, Schedule
 from agentcore_assistant.data.zones import TimeZone
 from agentcore_assistant.ids import digest
@@ -42,7 +43,7 @@ class ReminderPlan(Schema):
         return self.when.is_due(fired, ZoneInfo(self.time_zone))
 
     def describe(self) -> str:
-        return f"{self.when.describe()} ({self.time_zone})"
+        return f"{describe(self.when)} ({self.time_zone})"
 
 
 class Reminder(ReminderPlan):

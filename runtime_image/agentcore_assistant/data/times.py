@@ -19,16 +19,7 @@ from pydantic import (
     model_validator,
 )
 
-from agentcore_assistant.catalogue import translate, translate_plural
-from agentcore_assistant.catalogue.dates import (
-    format_date,
-    format_moment,
-    format_month,
-    format_time,
-    format_weekday,
-)
 from agentcore_assistant.data.time_fields import (
-    END_OF_DAY,
     WEEK,
     YEARS,
     ClockTime,
@@ -44,7 +35,7 @@ MIN_INTERVAL_MINUTES = 5
 MAX_FIRINGS_A_DAY = 96
 
 _DAY = timedelta(days=1)
-_LAST = -1
+LAST = -1
 
 
 @dataclass(frozen=True)
@@ -81,9 +72,6 @@ class Once(Schema):
 
     def schedule(self, zone: ZoneInfo, since: datetime) -> Schedule:
         return Schedule(f"at({instant(self.at, zone):%Y-%m-%dT%H:%M:%S})", "UTC")
-
-    def describe(self) -> str:
-        return translate("on {moment}", moment=format_moment(self.at))
 
 
 def minutes_from(now: datetime, minutes: int, zone: str | None) -> tuple[Once, str]:
@@ -138,7 +126,7 @@ class Repeating(Schema):
             raise ValueError("nth needs `weekdays`")
         if self.weekdays and not self.nth and (self.every_months or self.every_years):
             raise ValueError("weekdays needs `nth` to go with every_months or every_years")
-        if self.starting is None and (self._interval > 1 or any(self._implied_by_start())):
+        if self.starting is None and (self.interval > 1 or any(self._implied_by_start())):
             raise ValueError("an every_ field needs `starting`, the first day")
         if self.starting and self.starting.year not in YEARS:
             raise ValueError(f"the year must be from {YEARS[0]} to {YEARS[-1]}")
@@ -174,60 +162,17 @@ class Repeating(Schema):
     def schedule(self, zone: ZoneInfo, since: datetime) -> Schedule:
         moved = list(self._moved_by_daylight_saving(zone, since.date()))
         times = {*self.times, *(actual.time() for _, actual in moved)}
-        minutes, hours = _listed(t.minute for t in times), _listed(t.hour for t in times)
+        minutes, hours = listed(t.minute for t in times), listed(t.hour for t in times)
         crosses_midnight = any(day != actual.date() for day, actual in moved)
-        days = "* * ?" if crosses_midnight else self._filled._cron_days()
+        days = "* * ?" if crosses_midnight else self.filled._cron_days()
         return Schedule(f"cron({minutes} {hours} {days} *)", zone.key)
 
-    def describe(self) -> str:
-        rule = self._describe_days()
-        if months := self._filled.months:
-            names = ", ".join(map(format_month, sorted(set(months))))
-            rule = translate("{rule} in {months}", rule=rule, months=names)
-        times = ", ".join(map(format_time, sorted(set(self.times))))
-        rule = translate("{rule} at {times}", rule=rule, times=times)
-        if self.starting:
-            rule = translate("{rule} from {date}", rule=rule, date=format_date(self.starting))
-        if until := self.until:
-            end = format_date(until) if until.time() == END_OF_DAY else format_moment(until)
-            rule = translate("{rule} until {date}", rule=rule, date=end)
-        return rule
-
-    def _describe_days(self) -> str:
-        filled, count = self._filled, self._interval
-        names = ", ".join(map(format_weekday, filled._weekday_numbers))
-        if self.nth:
-            ordinals = translate("first,second,third,fourth,last").split(",")
-            nth = ordinals[_LAST if self.nth == _LAST else self.nth - 1]
-            days = translate("on the {nth} {weekdays} of the month", nth=nth, weekdays=names)
-        elif filled.month_days:
-            days = translate("on day {days} of the month", days=_listed(filled.month_days, ", "))
-        elif names and count == 1:
-            days = translate("every {weekdays}", weekdays=names)
-        elif names:
-            days = translate_plural(
-                "every {count} week on {days}", "every {count} weeks on {days}", count, days=names
-            )
-        elif count == 1:
-            days = translate("every day")
-        else:
-            days = translate_plural("every {count} day", "every {count} days", count)
-        if self.every_months and count > 1:
-            return translate_plural(
-                "every {count} month {days}", "every {count} months {days}", count, days=days
-            )
-        if self.every_years and count > 1:
-            return translate_plural(
-                "every {count} year {days}", "every {count} years {days}", count, days=days
-            )
-        return days
-
     @property
-    def _interval(self) -> int:
+    def interval(self) -> int:
         return self.every_weeks or self.every_months or self.every_years or self.every_days
 
     @property
-    def _weekday_numbers(self) -> list[int]:
+    def weekday_numbers(self) -> list[int]:
         return sorted(set(map(WEEK.index, self.weekdays)))
 
     def _implied_by_start(self) -> Iterator[str]:
@@ -240,7 +185,7 @@ class Repeating(Schema):
             yield "months"
 
     @property
-    def _filled(self) -> Self:
+    def filled(self) -> Self:
         day = self.starting or date.min
         values = {"weekdays": WEEK[day.weekday()], "month_days": day.day, "months": day.month}
         return self.model_copy(update={name: (values[name],) for name in self._implied_by_start()})
@@ -251,13 +196,13 @@ class Repeating(Schema):
 
     def _from(self, first: date) -> Iterator[datetime]:
         """The local times at which it is due, from a day on."""
-        filled, start = self._filled, self.starting or first
-        if self._interval == 1:
+        filled, start = self.filled, self.starting or first
+        if self.interval == 1:
             start = max(start, first)
         elif self.every_days == 1:
             # Weeks, months and years are counted from the first day that fits.
             start = next(filled._days(start, 1))
-        days = (day for day in filled._days(start, self._interval) if day >= first)
+        days = (day for day in filled._days(start, self.interval) if day >= first)
         due = (datetime.combine(day, at) for day in days for at in sorted(set(self.times)))
         return takewhile(lambda local: self.until is None or local <= self.until, due)
 
@@ -271,8 +216,8 @@ class Repeating(Schema):
             interval=interval,
             wkst=rrule.MO,
             bymonth=self.months or None,
-            bymonthday=(*self.month_days, _LAST) if self.month_days else None,
-            byweekday=[rrule.weekday(day, self.nth) for day in self._weekday_numbers] or None,
+            bymonthday=(*self.month_days, LAST) if self.month_days else None,
+            byweekday=[rrule.weekday(day, self.nth) for day in self.weekday_numbers] or None,
         )
         for day in rule:
             # A recurrence rule would skip a month that has no 31st.
@@ -281,11 +226,11 @@ class Repeating(Schema):
                 yield day.date()
 
     def _cron_days(self) -> str:
-        months = _listed(self.months) or "*"
+        months = listed(self.months) or "*"
         if self.weekdays:
             return f"? {months} {','.join(day.upper() for day in WEEK if day in self.weekdays)}"
         last_days = range(28, max(self.month_days, default=0))
-        return f"{_listed([*self.month_days, *last_days]) or '*'} {months} ?"
+        return f"{listed([*self.month_days, *last_days]) or '*'} {months} ?"
 
     def _moved_by_daylight_saving(
         self, zone: ZoneInfo, since: date
@@ -301,5 +246,5 @@ class Repeating(Schema):
                     yield day, actual
 
 
-def _listed(numbers: Iterable[int], separator: str = ",") -> str:
+def listed(numbers: Iterable[int], separator: str = ",") -> str:
     return separator.join(map(str, sorted(set(numbers))))
