@@ -1,5 +1,7 @@
 """The `agentcore-assistant` command. Importing this needs none of the extras."""
 
+import atexit
+import gc
 import sys
 
 
@@ -11,6 +13,9 @@ def needs_extra(extra: str, error: ModuleNotFoundError) -> str:
 
 
 def main() -> None:
+    # botocore's models make each full collection slow, above all the one at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         from agentcore_cli.group import assistant
     except ModuleNotFoundError as error:

@@ -3,6 +3,7 @@
 import io
 import secrets
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import dataclass
 from datetime import timedelta
@@ -98,7 +99,11 @@ class Evaluation:
     def load(self, data: ActorData, entries: Iterable[DataEntry], *, replay: bool = False) -> None:
         """Import entries, and return once the memory shows their records."""
         importer = Importer(data, replay=replay)
-        importer.run(entries)
+        with ThreadPoolExecutor(1) as thread:
+            # The agent takes over a second to start, so it does that meanwhile.
+            first_turn = thread.submit(self._converse, _new_actor_id(), [ANSWER])
+            importer.run(entries)
+        first_turn.result()
         self.cloud.memory.extract()
         if self._is_deployed:
             self._wait_for_records(
