@@ -10,6 +10,8 @@ from benchmarks.timing import Span, median_ms
 from benchmarks.workbench import PROGRAMS, Workbench
 
 RUNS = 3
+# One synthesis can take half as long again as the next.
+RATIO_RUNS = 9
 
 _APPS = (SPROUT, PROGRAMS / "empty_app.py")
 
@@ -17,7 +19,7 @@ _APPS = (SPROUT, PROGRAMS / "empty_app.py")
 def measure(bench: Workbench) -> Iterator[Figure]:
     for app in _APPS:
         synthesis(bench, app, validated=False)
-    sprout, empty = _in_turns(partial(synthesis, bench))
+    sprout, empty = _in_turns(partial(synthesis, bench), RATIO_RUNS)
     yield Figure(
         key="synth_ratio",
         label="Repeat synthesis, Sprout over an empty app",
@@ -34,6 +36,6 @@ def measure(bench: Workbench) -> Iterator[Figure]:
     yield Figure(label="Empty app, through `cdk synth`", value=empty, unit="ms")
 
 
-def _in_turns(synthesize: Callable[[Path], Span]) -> list[float]:
-    pairs = [[synthesize(app) for app in _APPS] for _ in range(RUNS)]
-    return [median_ms(runs) for runs in zip(*pairs, strict=True)]
+def _in_turns(synthesize: Callable[[Path], Span], runs: int = RUNS) -> list[float]:
+    pairs = [[synthesize(app) for app in _APPS] for _ in range(runs)]
+    return [median_ms(spans) for spans in zip(*pairs, strict=True)]
