@@ -25,6 +25,7 @@ ONE_SIZE = {
     "First reply of an agent deployed as a zip": (
         "gateway/Process start to first reply: Sprout as a zip"
     ),
+    "`/export` of the usual user, if every call takes 100 ms": "past//export, with slow calls",
     "Two years: a cold turn's reads": "scale/Cold: to the model",
     "Two years: a warm turn's reads": "scale/Warm: to the model",
     "Two years: peak memory": "scale/Peak memory",

@@ -1,4 +1,4 @@
-"""Searching and forgetting the oldest message of a long past, from webhook to reply."""
+"""Searching, forgetting and exporting with a long past, from webhook to reply."""
 
 import re
 from collections.abc import Iterator
@@ -12,13 +12,14 @@ from benchmarks.timing import Span, median_ms, serving_ms
 from benchmarks.workbench import Workbench
 
 RUNS = 3
+LATENCY_SECONDS = 0.1
 
 _OLDEST, _ = workload.past_exchange(0)
 _START, _END = _OLDEST[:30], _OLDEST[80:]
 
 
 def measure(bench: Workbench) -> list[Figure]:
-    return at_both_sizes([*_at(bench, 1)], [*_at(bench, 10)])
+    return [*at_both_sizes([*_at(bench, 1)], [*_at(bench, 10)]), _export(bench)]
 
 
 def _at(bench: Workbench, scale: int) -> Iterator[Figure]:
@@ -54,3 +55,14 @@ def _forget(sprout: Sprout, user: User) -> Span:
     if _START in str(user.data.memory.restore("past-0")):
         raise RuntimeError("The oldest message was not forgotten")
     return turn
+
+
+def _export(bench: Workbench) -> Figure:
+    """At the usual size only, since ten times it is more than Telegram can send."""
+    with deployed(bench) as sprout:
+        user = User(sprout)
+        sprout.add_latency(LATENCY_SECONDS)
+        turn = user.send(user.chat.text("/export"), events=0)
+        if not sprout.telegram.calls_to("sendDocument"):
+            raise RuntimeError("/export sent no archive")
+        return Figure(label="/export, with slow calls", value=turn.ms, unit="ms")

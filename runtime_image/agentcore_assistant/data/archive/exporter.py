@@ -1,6 +1,7 @@
-"""Writes an archive as a stream, holding one conversation at a time."""
+"""Writes an archive as a stream, holding a few conversations at a time."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from itertools import chain
 
@@ -20,9 +21,13 @@ from agentcore_assistant.data.archive.entries import (
     ReminderEntry,
 )
 from agentcore_assistant.data.forgetting.version1 import Mark
+from agentcore_assistant.data.pace import EVENT_READS
 from agentcore_assistant.data.profile import Profile
 from agentcore_assistant.memory.events import TURN, Event
 from agentcore_assistant.settings.base import Schema
+
+# One at a time, a year of conversations would take longer than `/export` may.
+_CONVERSATIONS_AT_ONCE = 10
 
 
 def export_lines(
@@ -74,8 +79,12 @@ def _events(data: ActorData) -> Iterator[Event]:
     """Those in Memory, and then the turns that still wait for it."""
     # Read first, so that a turn which moves to Memory meanwhile is not missed.
     waiting = {row.turn.key: row.event for row in data.unrecorded.all()}
-    for conversation in data.memory.conversations():
-        for event in data.memory.events(conversation):
-            waiting.pop(event.metadata.get(TURN), None)
-            yield event
+    conversations = data.memory.conversations()
+    with ThreadPoolExecutor(_CONVERSATIONS_AT_ONCE) as pool:
+        for start in range(0, len(conversations), _CONVERSATIONS_AT_ONCE):
+            some = conversations[start : start + _CONVERSATIONS_AT_ONCE]
+            data.pace.wait(EVENT_READS, amount=len(some))
+            for event in chain.from_iterable(pool.map(data.memory.events, some)):
+                waiting.pop(event.metadata.get(TURN), None)
+                yield event
     yield from waiting.values()
