@@ -8,7 +8,7 @@ from agentcore_local.memory.extractors import Extracted
 from agentcore_local.telegram.chats import GROUP_MEMBER
 from tests.support.forgetting import forget, forgetting_calls, ids_with
 from tests.support.photos import images_in, picture
-from tests.support.sprout import ADA, GROUP, HOUR, MINUTE
+from tests.support.sprout import ADA, GROUP, HOUR, MINUTE, actor_of
 
 
 def records(sprout):
@@ -76,6 +76,31 @@ def test_the_watch_for_overdue_records_adds_no_call_to_a_turn(sprout, cloud):
     operations = {call.operation for call in cloud.calls[before:]}
     assert not operations & {"ListMemoryRecords", "CreateSchedule"}
     assert "pinned#late" in sprout.stored()
+
+
+def test_a_record_that_comes_hours_late_is_deleted_by_an_hourly_watch(sprout, cloud):
+    cloud.memory.extractor = lambda _: Extracted([], {})
+    sprout.say(ADA, "I take insulin.")
+    [said] = cloud.memory.events(sprout.memory_id)
+    forget(sprout, ADA, "Forget my medicine", "Takes insulin", "insulin")
+    sprout.advance(HOUR + 10 * MINUTE)
+    [watch] = sprout.schedules.all()
+    assert watch.definition["ScheduleExpression"] == "rate(1 hour)"
+
+    record = {
+        "requestIdentifier": "late",
+        "namespaces": [f"/sprout/{actor_of(ADA)}/facts/"],
+        "content": {"text": "Takes insulin"},
+        "timestamp": said["eventTimestamp"],
+    }
+    memory = cloud.client("bedrock-agentcore")
+    memory.batch_create_memory_records(memoryId=sprout.memory_id, records=[record])
+    assert "insulin" not in sprout.ask_afresh(ADA, "What do I take?")
+    assert "Takes insulin" in records(sprout)
+    sprout.advance(HOUR + 15 * MINUTE)
+
+    assert "insulin" not in sprout.stored()
+    assert sprout.schedules.all() == []
 
 
 def test_a_photo_goes_with_the_answer_that_read_the_fact_in_it(sprout, telegram):
