@@ -1,23 +1,22 @@
 """The example's channel, from outside the package, with the real agent and under its policies."""
 
 import json
-import sys
 
 import pytest
 
 from agentcore_local.bedrock import ToolCall, prompt_text
-from agentcore_local.deployment import Assembly, LocalDeployment, synthesize
+from agentcore_local.deployment import Assembly, LocalDeployment
 from examples.custom_channel import receiver
 from tests.support import ROOT
 from tests.support.iam.policies import Policies
 from tests.support.iam.requests import accesses_of
 from tests.support.sprout import DAY
+from tests.support.synth import synthesize_for_local
 
 
 @pytest.fixture(scope="module")
-def assembly(tmp_path_factory):
-    project, app = tmp_path_factory.mktemp("project"), ROOT / "examples/custom_channel/app.py"
-    out = synthesize(project, project / "cdk.out", {}, app=f'"{sys.executable}" "{app}"')
+def assembly():
+    out = synthesize_for_local(ROOT / "examples/custom_channel/app.py")
     return Assembly.read(out)
 
 

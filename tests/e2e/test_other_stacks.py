@@ -1,23 +1,22 @@
 """A guardrail, and the ingress in front of someone else's agent, each under its own policies."""
 
-import sys
 from pathlib import Path
 
 import pytest
 
 from agentcore_local.bedrock import BLOCKED
-from agentcore_local.deployment import Assembly, LocalDeployment, synthesize
+from agentcore_local.deployment import Assembly, LocalDeployment
 from agentcore_local.runtimes import Function
 from tests.support.iam.policies import Policies
 from tests.support.iam.requests import accesses_of
 from tests.support.photos import picture
 from tests.support.sprout import DAY
+from tests.support.synth import synthesize_for_local
 
 
 @pytest.fixture(scope="module")
-def stacks(tmp_path_factory):
-    project, app = tmp_path_factory.mktemp("project"), Path(__file__).with_name("other_stacks.py")
-    out = synthesize(project, project / "cdk.out", {}, app=f'"{sys.executable}" "{app}"')
+def stacks():
+    out = synthesize_for_local(Path(__file__).with_name("other_stacks.py"))
     return {assembly.stack_name: assembly for assembly in Assembly.read_all(out)}
 
 

@@ -15,6 +15,7 @@ from dataclasses import dataclass
 
 import botocore.session
 
+from agentcore_assistant.settings.base import Schema
 from tests.support import ROOT
 from tests.support.shortcuts import speed_up_botocore
 
@@ -31,6 +32,13 @@ IMPORTS = (
     "uvicorn.loops.auto",
     "uvicorn.protocols.http.auto",
 )
+# What nearly every agent calls.
+OPERATIONS = {
+    "bedrock-agentcore": "CreateEvent ListEvents ListMemoryRecords RetrieveMemoryRecords",
+    "bedrock-runtime": "ConverseStream",
+    "dynamodb": "GetItem Query UpdateItem",
+    "s3": "GetObject ListObjectVersions PutObject",
+}
 
 
 class Parent:
@@ -99,14 +107,34 @@ def wait(pid, options):
     return status if ended else None
 
 
+def build_shapes(shape, depth=7):
+    """botocore builds each part of a shape on first use, and some shapes contain themselves."""
+    if shape and depth:
+        parts = [getattr(shape, name, None) for name in ("member", "key", "value")]
+        _ = shape.metadata, shape.serialization
+        for part in [*parts, *getattr(shape, "members", {}).values()]:
+            build_shapes(part, depth - 1)
+
+
+def build_schemas(schema):
+    schema.model_rebuild(raise_errors=False)
+    for subclass in schema.__subclasses__():
+        build_schemas(subclass)
+
+
 def warm_up():
     speed_up_botocore()
     for name in IMPORTS:
         __import__(name)
     # A loader keeps the service models that it has read.
     session = botocore.session.Session()
-    for service in ("bedrock-agentcore", "bedrock-runtime", "dynamodb", "s3"):
-        session.create_client(service)
+    for service, operations in OPERATIONS.items():
+        model = session.create_client(service).meta.service_model
+        model.shape_for_error_code("")
+        for operation in map(model.operation_model, operations.split()):
+            build_shapes(operation.input_shape)
+            build_shapes(operation.output_shape)
+    build_schemas(Schema)
     botocore.session.create_loader = lambda _: session.get_component("data_loader")
     gc.freeze()
 

@@ -1,10 +1,15 @@
 """Synthesis for tests: no bundling, and plain dicts to assert on."""
 
 import json
+import runpy
 from functools import cache
+from pathlib import Path
+from unittest.mock import patch
 
 import aws_cdk as cdk
 from aws_cdk import aws_iam as iam
+
+from agentcore_assistant.settings.agent import LOCAL_CONTEXT
 
 VALIDATED = {"@aws-cdk/core:validateAgainstDefaultRules": True}
 
@@ -21,6 +26,14 @@ def new_app(outdir=None, *, bundled=False, **context):
         analytics_reporting=False,
         builtin_cloud_formation_validation=VALIDATED.items() <= context.items(),
     )
+
+
+def synthesize_for_local(app_file):
+    """The folder of an app's assembly, to deploy on the stand-ins. A process would take seconds."""
+    app = new_app(**{LOCAL_CONTEXT: True, "aws:cdk:enable-path-metadata": True})
+    with patch("aws_cdk.App", lambda: app):
+        runpy.run_path(str(app_file), run_name="__main__")
+    return Path(app.synth().directory)
 
 
 def new_stack(app=None, name="Test", **props):
