@@ -50,7 +50,7 @@ deploy doctor destroy: install
 ## Develop
 .PHONY: test lint format docs texts snapshots
 
-test: install ## Run the quick tests, on loopback
+test: install ## Run every test but the slow suites, on loopback
 	$(BIN)/pytest --numprocesses auto --dist loadgroup $(ARGS)
 
 lint: install ## Check style, types and import directions
@@ -87,14 +87,21 @@ snapshots: install ## Renew the policy snapshots and the upgrade guard's baselin
 
 ## Slow suites
 # What they download comes first, so that their tests too stay on loopback.
-.PHONY: test-ci-tools test-faults test-examples test-install test-manual test-deploy test-openclaw test-image
+.PHONY: test-operator test-upgrade test-ci-tools test-faults test-examples test-install test-manual
+.PHONY: test-deploy test-openclaw test-image
+
+test-operator: install ## The commands that set up, deploy, check, move and destroy a stack
+	$(BIN)/pytest -m operator tests/cli $(ARGS)
+
+test-upgrade: install ## What earlier releases stored, opened with today's code
+	$(BIN)/pytest -m upgrade tests/release $(ARGS)
 
 # SEED=7 chooses another run. The longest test comes first, to have a core to itself.
 test-faults: install ## The long run under faults, and the limits
 	$(BIN)/pytest --numprocesses auto --maxschedchunk 1 -m soak \
 		$(patsubst %,tests/faults/test_%.py,run sweep breaks outages limits) $(ARGS)
 
-test-examples: install ## The agent examples, on the real Strands and LangGraph
+test-examples: install ## Every example under the outside checkers, and on Strands and LangGraph
 	$(BIN)/uv pip install --quiet --python $(BIN)/python -c requirements-dev.txt -r tests/examples/requirements.txt
 	$(BIN)/pytest -m examples tests/examples $(ARGS)
 

@@ -1,6 +1,10 @@
 import json
 
+import pytest
+
 from tests.support.account import Stack
+
+pytestmark = pytest.mark.operator
 
 
 def test_one_command_goes_from_a_clone_to_a_bot_that_answers(project, telegram):

@@ -17,6 +17,8 @@ from tests.support.iam.simulator import Access
 from tests.support.project import SECRET, deny_the_stranger
 from tests.support.sprout import MINUTE, Sprout
 
+pytestmark = pytest.mark.operator
+
 
 def enforce(policies, sprout, simulator):
     """Have the IAM simulator decide each call that is made with an actor's credentials."""

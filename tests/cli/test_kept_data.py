@@ -19,6 +19,8 @@ from tests.support.iam.requests import accesses_of
 from tests.support.sprout import ADA, DAY
 from tests.support.synth import lint, new_app
 
+pytestmark = pytest.mark.operator
+
 DATA_TYPES = {
     "AWS::BedrockAgentCore::Memory",
     "AWS::DynamoDB::Table",

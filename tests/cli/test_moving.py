@@ -12,6 +12,8 @@ from agentcore_local.telegram import Telegram
 from tests.support.commands import Operator
 from tests.support.sprout import ADA, DAY, Sprout
 
+pytestmark = pytest.mark.operator
+
 
 @pytest.fixture(scope="module")
 def archive(sprout_out, tmp_path_factory):

@@ -18,7 +18,7 @@ from tests.support.synth import VALIDATED, flatten, lint, new_app, only, resourc
 EXAMPLES = ROOT / "examples"
 NAMES = sorted(path.parent.name for path in EXAMPLES.glob("*/app.py"))
 
-pytestmark = pytest.mark.xdist_group("validators")
+pytestmark = pytest.mark.examples
 
 
 @cache
