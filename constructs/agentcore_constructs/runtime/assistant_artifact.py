@@ -44,13 +44,11 @@ BASE_IMAGE_CONTEXT = {
 _ENTRY_POINT = "main.py"
 _START = b"""\
 import os
-import runpy
 
-from agentcore_assistant.agent.compiling import compile_in_parallel
+from agentcore_assistant.agent.__main__ import main
 
-compile_in_parallel("strands")
 os.chdir(os.path.dirname(os.path.abspath(__file__)))
-runpy.run_module("agentcore_assistant.agent", run_name="__main__")
+main(has_bytecode=False)
 """
 
 

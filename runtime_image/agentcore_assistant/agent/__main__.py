@@ -6,12 +6,26 @@ import sys
 from pathlib import Path
 
 from agentcore_assistant.agent.heap import share_one_heap
+from agentcore_assistant.agent.lazy_packages import make_packages_lazy
+
+# In the order in which the server comes to them, once it has imported pydantic.
+_NEEDED_LATER = (
+    "boto3",
+    "bedrock_agentcore.runtime.app",
+    "uvicorn.protocols.http.h11_impl",
+    "agentcore_assistant.agent.engines.loop",
+)
 
 
-def main() -> None:
+def main(*, has_bytecode: bool = True) -> None:
     share_one_heap()
     # What start-up allocates lives as long as the process, so collecting it only costs time.
     gc.disable()
+    make_packages_lazy()
+    if not has_bytecode:
+        from agentcore_assistant.agent.compiling import compile_in_parallel
+
+        compile_in_parallel(*_NEEDED_LATER)
     from agentcore_assistant.agent.logs import keep_text_out_of_logs
     from agentcore_assistant.agent.server import create_app
     from agentcore_assistant.aws import utc_session

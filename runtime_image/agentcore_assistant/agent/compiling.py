@@ -1,6 +1,5 @@
 """Compiles a zip, which holds no bytecode, on both of the runtime's cores."""
 
-import gc
 import hashlib
 import marshal
 import os
@@ -12,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 
-def compile_in_parallel(module: str) -> None:
-    """Import `module` in a second process. Each process uses what the other has compiled."""
+def compile_in_parallel(*modules: str) -> None:
+    """Import the modules in a second process. Each process uses what the other has compiled."""
     # Python's own cache will not do. The zip's folder may be read-only, and with another folder
     # for the cache Python would ignore the standard library's bytecode.
     folder = Path(tempfile.mkdtemp())
@@ -40,7 +39,7 @@ def compile_in_parallel(module: str) -> None:
     sys.path_importer_cache.clear()
     if os.fork() == 0:
         try:
-            gc.disable()
-            import_module(module)
+            for module in modules:
+                import_module(module)
         finally:
             os._exit(0)
