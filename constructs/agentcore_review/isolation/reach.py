@@ -81,14 +81,16 @@ def _reach(
     has_tags = any(key.lower().startswith(TAG_PREFIX) for key in keys)
     possible = {session.how for session in admitted} or {UNTAGGED, WITH_SLASH}
     taggings = (True, False) if has_tags and UNTAGGED in possible else (True,)
-    if not (has_tags and WITH_SLASH in possible):
-        requests = {request for request in requests if request.users != SLASHED}
+    may_have_slash = has_tags and WITH_SLASH in possible
     own = [grant for grant in grants if not grant.is_boundary]
     boundary = [grant for grant in grants if grant.is_boundary]
     # A request needs the consent of both the policies and the boundary.
     judges = [_Judge(policies, store, part) for part in ([own, boundary] if boundary else [own])]
     reached: set[tuple[str, Users]] = set()
     for request in requests:
+        is_named = judges[0].naming(request.action)
+        if not is_named or (request.users == SLASHED and not may_have_slash):
+            continue
         if (request.action, request.users) not in reached and any(
             all(judge.allows(request, is_tagged) for judge in judges) for is_tagged in taggings
         ):
@@ -103,10 +105,10 @@ def _reach(
 class _Judge:
     def __init__(self, policies: Policies, store: Store, grants: Sequence[Grant]) -> None:
         self._app, self._store = policies.app, store
-        self._naming = cache(lambda action: [g for g in grants if g.statement.names(action)])
+        self.naming = cache(lambda action: [g for g in grants if g.statement.names(action)])
 
     def allows(self, request: Request, is_tagged: bool) -> bool:
-        if not (grants := self._naming(request.action)):
+        if not (grants := self.naming(request.action)):
             return False
         context = request.context(self._store, is_tagged=is_tagged)
         covering = (grant for grant in grants if self._covers(grant, request.below, context))
