@@ -33,7 +33,8 @@ def spent(sprout):
 
 def test_a_voice_note_is_answered_as_the_users_words_and_leaves_no_audio(sprout, cloud, chat):
     assert sprout.send(chat.voice(WORDS)) == ["Scripted reply."]
-    assert said_by(sprout, "USER").endswith(WORDS)
+    # The user's date follows in the hours when it is not UTC's.
+    assert said_by(sprout, "USER").partition(" (Said at ")[0].endswith(WORDS)
     assert WORDS in sprout.prompt
     assert "_media/" not in sprout.stored()
     assert cloud.transcribe.jobs == {}
