@@ -27,6 +27,7 @@ from tests.support.commands import Operator
 from tests.support.openai_server import text, tool_call
 from tests.support.photos import picture
 from tests.support.sprout import HOUR
+from tests.support.synth import synthesize_for_local
 
 ERASE_LINE = "\x1b[2K"
 BOTLESS_ZIP_APP = """
@@ -367,8 +368,9 @@ def test_a_skill_gets_what_is_supplied_and_nothing_else_of_the_shell(run, server
     (tmp_path / "look/SKILL.md").write_text("---\nname: look\ndescription: Looks\n---\n")
     (tmp_path / "look/tools.py").write_text(LOOKING_TOOL)
     server.script = [tool_call("look"), text("Seen.")]
+    out = synthesize_for_local(tmp_path / "app.py")
     result = run(
-        *("--app", f"{sys.executable} app.py", "--openai-url", server.url, "--model", "llama"),
+        *("--app", out, "--openai-url", server.url, "--model", "llama"),
         *("--secret", "TIDES_KEY", "--env", "ASKED", "--show-prompt"),
         typed="Look\n",
         env={"TIDES_KEY": "abcdefgh", "OTHER": "private", "ASKED": "given"},

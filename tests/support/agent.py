@@ -29,6 +29,7 @@ from agentcore_assistant.settings.memory import MemorySettings, MetadataKeySetti
 from tests.support import ROOT
 from tests.support.actors import NAMESPACES
 from tests.support.event_loop import SkippingLoop
+from tests.support.shortcuts import share_tool_definitions
 
 SPROUT = ROOT / "stacks" / "sprout"
 ACTOR = "tg_42_1"
@@ -47,6 +48,8 @@ MEMORY = MemorySettings(
 )
 
 _EVENT = TypeAdapter(TurnEvent)
+
+share_tool_definitions()
 
 
 def answer_in(events):

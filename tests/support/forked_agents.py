@@ -16,8 +16,9 @@ from dataclasses import dataclass
 import botocore.session
 
 from agentcore_assistant.settings.base import Schema
+from agentcore_assistant.settings.memory import MemorySettings
 from tests.support import ROOT
-from tests.support.shortcuts import speed_up_botocore
+from tests.support.shortcuts import share_tool_definitions, speed_up_botocore
 
 MODULE = "agentcore_assistant.agent"
 IMPORTS = (
@@ -123,6 +124,8 @@ def build_schemas(schema):
 
 
 def warm_up():
+    from agentcore_assistant.agent.tools import tool_definitions
+
     speed_up_botocore()
     for name in IMPORTS:
         __import__(name)
@@ -135,6 +138,8 @@ def warm_up():
             build_shapes(operation.input_shape)
             build_shapes(operation.output_shape)
     build_schemas(Schema)
+    share_tool_definitions()
+    tool_definitions(MemorySettings.model_construct(keys=()), {}, [])
     botocore.session.create_loader = lambda _: session.get_component("data_loader")
     gc.freeze()
 

@@ -61,6 +61,15 @@ def speed_up_moto():
     Traverser.nodes_to_be_processed = _once_per(type, Traverser.nodes_to_be_processed)
 
 
+def share_tool_definitions():
+    """Each agent would make the same schemas, which is a sixth of an agent's test."""
+    from agentcore_assistant.agent import tools
+    from agentcore_assistant.agent.tools.definition import define
+
+    shared = cache(define)
+    tools.define = lambda function, **types: (define if types else shared)(function, **types)
+
+
 class _NameOnly(BaseSigner):
     """Says who is calling, but computes no signature: the stand-ins check none."""
 

@@ -118,9 +118,10 @@ def _route(operation: OperationModel) -> _Route:
 
 def _read_rest(model: ServiceModel, request: Request) -> tuple[OperationModel, Document] | None:
     query = dict(parse_qsl(request.query, keep_blank_values=True))
+    path, given = request.path, {*query, *map(str.lower, request.headers.keys())}
     for route in _routes(model.service_name, request.method):
-        match = route.path.fullmatch(request.path)
-        if match and all(name in query or name in request.headers for name in route.markers):
+        match = route.path.fullmatch(path)
+        if match and given.issuperset(route.markers):
             uri = {name: unquote(value) for name, value in match.groupdict().items()}
             return route.operation, _rest_params(route.operation, request, uri, query)
     return None
@@ -131,11 +132,11 @@ def _rest_params(
 ) -> Document:
     shape = _input(operation)
     params = _rest_body(shape, request.body, operation.service_model.resolved_protocol)
+    headers = {name.lower(): value for name, value in request.headers.items()}
+    places = {"uri": uri, "querystring": query, "header": headers}
     for name, member in shape.members.items():
-        key = wire_name(name, member)
-        places = {"uri": uri.get(key), "querystring": query.get(key)}
-        places["header"] = request.headers.get(key)
-        text = places.get(member.serialization.get("location", ""))
+        key, place = wire_name(name, member), member.serialization.get("location", "")
+        text = places.get(place, {}).get(key.lower() if place == "header" else key)
         if text is not None:
             value = from_text(member, text)
             params[name] = [value] if isinstance(member, ListShape) else value
