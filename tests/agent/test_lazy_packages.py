@@ -26,10 +26,9 @@ def test_the_engine_loads_without_the_rest_of_strands():
 
 def test_a_skill_can_still_import_every_public_name():
     program = "; ".join(f"from {package} import *" for package in PACKAGES if "strands" in package)
-    assert (
-        printed_by(f"from strands import Agent as First; {program}; print(First is Agent)")
-        == "True"
-    )
+    program = f"from strands import Agent as First; {program}; print(First is Agent)"
+
+    assert printed_by(program) == "True"
 
 
 @pytest.mark.parametrize("package", PACKAGES)

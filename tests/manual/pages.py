@@ -27,6 +27,7 @@ def snippets_of(path):
     return [
         (block.info, text)
         for block in blocks
+        if block.info != "mermaid"  # A diagram is a picture, and nothing to run.
         for text in (block.content.splitlines() if block.info == "sh" else [block.content])
     ]
 
