@@ -77,13 +77,16 @@ class _NameOnly(BaseSigner):
 
     def __init__(self, credentials, service_name, region_name):
         self._credentials = credentials
-        self._scope = f"0/{region_name}/{service_name}/aws4_request"
+        self._scope = f"20250101/{region_name}/{service_name}/aws4_request"
 
     def add_auth(self, request):
         if self._credentials is None:
             raise NoCredentialsError
         access_key, token = self._credentials.access_key, self._credentials.token
-        request.headers["Authorization"] = f"AWS4-HMAC-SHA256 Credential={access_key}/{self._scope}"
+        request.headers["Authorization"] = (
+            f"AWS4-HMAC-SHA256 Credential={access_key}/{self._scope}, "
+            f"SignedHeaders=host, Signature={'0' * 64}"
+        )
         if token:
             request.headers["X-Amz-Security-Token"] = token
 
