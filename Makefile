@@ -87,11 +87,11 @@ snapshots: install ## Renew the policy snapshots and the upgrade guard's baselin
 
 ## Slow suites
 # What they download comes first, so that their tests too stay on loopback.
-.PHONY: test-operator test-upgrade test-ci-tools test-faults test-examples test-install test-manual
+.PHONY: test-cli test-upgrade test-ci-tools test-faults test-examples test-install test-manual
 .PHONY: test-deploy test-openclaw test-image
 
-test-operator: install ## The commands that set up, deploy, check, move and destroy a stack
-	$(BIN)/pytest -m operator tests/cli $(ARGS)
+test-cli: install ## The commands init, chat, eval, setup, deploy, doctor and destroy
+	$(BIN)/pytest -m cli tests/cli tests/chat $(ARGS)
 
 test-upgrade: install ## What earlier releases stored, opened with today's code
 	$(BIN)/pytest -m upgrade tests/release $(ARGS)

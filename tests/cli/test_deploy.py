@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.account import Stack
 
-pytestmark = pytest.mark.operator
+pytestmark = pytest.mark.cli
 
 
 def test_one_command_goes_from_a_clone_to_a_bot_that_answers(project, telegram):

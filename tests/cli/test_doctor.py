@@ -17,7 +17,7 @@ from tests.support.iam.simulator import Access
 from tests.support.project import SECRET, deny_the_stranger
 from tests.support.sprout import MINUTE, Sprout
 
-pytestmark = pytest.mark.operator
+pytestmark = pytest.mark.cli
 
 
 def enforce(policies, sprout, simulator):

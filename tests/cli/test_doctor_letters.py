@@ -5,7 +5,7 @@ import pytest
 from agentcore_assistant.settings.inbox import ScheduledPrompt
 from tests.support.sprout import ADA, BEN
 
-pytestmark = pytest.mark.operator
+pytestmark = pytest.mark.cli
 
 
 def send_letter(doctor, body, **attributes):

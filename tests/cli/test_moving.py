@@ -12,7 +12,7 @@ from agentcore_local.telegram import Telegram
 from tests.support.commands import Operator
 from tests.support.sprout import ADA, DAY, Sprout
 
-pytestmark = pytest.mark.operator
+pytestmark = pytest.mark.cli
 
 
 @pytest.fixture(scope="module")

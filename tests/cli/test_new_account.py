@@ -14,7 +14,7 @@ from agentcore_review import cost
 from tests.support.account import Leftovers, Stack
 from tests.support.sprout import MINUTE
 
-pytestmark = pytest.mark.operator
+pytestmark = pytest.mark.cli
 
 UNATTENDED = ("--yes", "--token-file", "token.txt")
 ATTENDED = ("--token-file", "token.txt", "--chat", 42, "--email", "me@example.com")

@@ -10,7 +10,7 @@ from tests.support.account import Stack
 from tests.support.project import SECRET
 from tests.support.sprout import WEEKLY_PROMPT
 
-pytestmark = pytest.mark.operator
+pytestmark = pytest.mark.cli
 
 UNATTENDED = ("--yes", "--token-file", "token.txt")
 WRONG_TOKEN = "123456:not-the-token-of-any-bot"
