@@ -4,7 +4,7 @@ Memory refuses to delete a record in its first seconds, lists a deleted one for 
 may still be extracting others. Each case is a row here, which the worker's sweep takes up.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
@@ -41,6 +41,8 @@ class ChosenPassages(Schema):
     edits: dict[str, str] = Field(repr=False)
     # The conversation and the key of each turn that has one of them.
     turns: tuple[tuple[str, str | None], ...]
+    # When the newest record that has one of them was created.
+    newest_record_at: Moment | None = None
 
     @property
     def key(self) -> str:
@@ -97,7 +99,8 @@ class LateRecords(Schema):
         old = self if earlier is None or earlier.is_overdue else earlier
         until = old.said_until and self.said_until and max(old.said_until, self.said_until)
         namespaces = old.namespaces and self.namespaces and old.namespaces | self.namespaces
-        return old.model_copy(
+        awaited = max(filter(None, (old.awaited, self.awaited)), default=None)
+        joined = old.model_copy(
             update={
                 "created_after": min(old.created_after, self.created_after),
                 "said_from": min(old.said_from, self.said_from),
@@ -105,11 +108,18 @@ class LateRecords(Schema):
                 "namespaces": namespaces,
                 "kept_ids": old.kept_ids | self.kept_ids,
                 "extracted_until": self.extracted_until | old.extracted_until,
-                "awaited": max(filter(None, (old.awaited, self.awaited)), default=None),
-                "deleted": old.deleted | self.deleted,
-                "ends_at": now + LISTING_LAG,
+                "awaited": awaited,
             }
         )
+        return joined.having_deleted(self.deleted, now)
+
+    def having_deleted(self, times: Set[datetime], now: datetime) -> "LateRecords":
+        """Notes that late records of these times have come, so their turns are not awaited."""
+        deleted, awaited = self.deleted | times, self.awaited
+        if awaited and deleted and awaited <= max(deleted):
+            awaited = None
+        changes = {"deleted": deleted, "awaited": awaited, "ends_at": now + LISTING_LAG}
+        return self.model_copy(update=changes)
 
 
 class DeletedRecords(Schema):
@@ -193,8 +203,15 @@ class PendingDeletions:
 
     def filter(self, records: Iterable[Record]) -> list[Record]:
         """The records that are not being deleted."""
-        ids, hidden = self.record_ids, list(filter(None, [self.late, *self.merges]))
-        return [r for r in records if r.id not in ids and not any(h.covers(r) for h in hidden)]
+        ids, watches = self.record_ids, list(filter(None, [self.late, *self.merges]))
+        # No sweep deletes these, so a search for something to forget must be able to show them.
+        kept = {id for watch in watches for id in watch.kept_ids}
+        return [
+            record
+            for record in records
+            if record.id not in ids
+            and (record.id in kept or not any(watch.covers(record) for watch in watches))
+        ]
 
 
 class Deletions:
@@ -206,18 +223,20 @@ class Deletions:
 
     def delete_records(
         self, namespaces: Mapping[str, str], now: datetime, merges: LateRecords | None = None
-    ) -> None:
-        """Delete records, given their namespaces by id. What fails is left for the sweep."""
+    ) -> bool:
+        """Delete records, given their namespaces by id. False if some are left for the sweep."""
         if not namespaces:
-            return
+            return True
         key = DELETED + digest(*sorted(namespaces))
         row = DeletedRecords(at=now, namespaces=dict(namespaces), merges=merges)
         earlier, self.need_sweep = self.need_sweep, True
         self.save(key, row, now, done=False)
         # Memory gives the same answer for a record that is too new and for one that is gone.
-        if not self._memory.delete_records(namespaces, wait=False):
-            self.save(key, row, now, done=True)
-            self.need_sweep = earlier
+        if self._memory.delete_records(namespaces, wait=False):
+            return False
+        self.save(key, row, now, done=True)
+        self.need_sweep = earlier
+        return True
 
     def save(self, key: str, row: DeletedRecords, now: datetime, *, done: bool) -> None:
         if done:

@@ -53,14 +53,17 @@ def delete_passages(
     having = _having(candidates.items, edits)
     turns = [item.source for item in having if isinstance(item.source, PastTurn)]
     turns += _source_photo_turn(data, having, edits)
+    records = _records_of(having)
     chosen = ChosenPassages(
-        edits=dict(edits), turns=tuple((turn.conversation_id, turn.key) for turn in turns)
+        edits=dict(edits),
+        turns=tuple((turn.conversation_id, turn.key) for turn in turns),
+        newest_record_at=max(filter(None, (r.created_at for r in records)), default=None),
     )
     changes = _event_changes(data, chosen)
 
     # Saved before the messages go, since afterwards nothing would show that it is needed.
     events = [copies[0] for copies, _ in changes]
-    if late := expect_late_records(data, candidates, events, _records_of(having), now):
+    if late := expect_late_records(data, candidates, events, records, now):
         data.deletions.save_late(late)
     data.progress.purge({progress_key(candidates.turn_id), *(turn.key for turn in turns)})
     data.deletions.begin(chosen, now)
@@ -97,10 +100,11 @@ def delete_listed(data: "ActorData", records: Sequence[Record]) -> None:
 
 
 def _resume(data: "ActorData", chosen: ChosenPassages, now: datetime) -> None:
+    if chosen.newest_record_at and now - chosen.newest_record_at < LISTING_LAG:
+        return  # A search found that record, and the listing below would miss it.
     data.deletions.begin(chosen, now)  # Its row must not expire.
     data.notes.finish_copies()
     pinned = data.pinned()
-    # A record that is too new to be listed counts as a late one.
     records = pinned.deletions.filter(r for r in data.memory.own_records() if r.kind != "note")
     stored = [*map(items.record_item, records), *other_items(data, pinned.profile)]
     having, changes = _having(stored, chosen.edits), _event_changes(data, chosen)

@@ -4,16 +4,16 @@ No model is there to judge the records that it makes. So all of them are deleted
 they said is extracted again from the messages, which no longer hold the fact.
 """
 
-from collections.abc import Collection, Mapping, Sequence, Set
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 from typing import TYPE_CHECKING
 
-from agentcore_assistant.data.deletions import EXTRACTION_TIME, LISTING_LAG, LateRecords
+from agentcore_assistant.data.deletions import EXTRACTION_TIME, LateRecords
 from agentcore_assistant.data.forgetting.events import by_turn, replace_event
-from agentcore_assistant.data.forgetting.items import STATEMENTS, Candidates
+from agentcore_assistant.data.forgetting.items import STATEMENTS, Candidates, record_item
 from agentcore_assistant.data.forgetting.undeleted import OLDEST_EXTRACTED, delete_extracted
 from agentcore_assistant.data.index import END_OF_TIME
 from agentcore_assistant.ids import digest
@@ -74,7 +74,13 @@ def expect_late_records(
     found = [r for r in _neighbours(data, waiting) if (r.created_at or r.at) <= late.created_after]
     statements = [record for record in seen if record.kind in STATEMENTS][:_NEIGHBOURS_OF_A_TURN]
     gone = pending.record_ids | {record.id for record in chosen}
-    neighbours = {r.id: r for r in (*late.neighbours, *found, *statements) if r.id not in gone}
+    # An interrupted deletion may not have come to its records yet.
+    unfinished = {id for earlier in pending.unfinished for id in earlier.edits}
+    neighbours = {
+        record.id: record
+        for record in (*late.neighbours, *found, *statements)
+        if record.id not in gone and record_item(record).passages[0].id not in unfinished
+    }
     new_ids = {r.id for r in seen if (r.created_at or r.at) > late.created_after}
     kept = {"kept_ids": (late.kept_ids | new_ids) - gone, "neighbours": _fitting(neighbours)}
     return late.model_copy(update=kept)
@@ -91,7 +97,7 @@ def sweep_late_records(data: "ActorData", now: datetime) -> None:
     ]
     timeout = HOLD_TIMEOUT_SECONDS if late.awaited or pending.unfinished else 0
     if new:
-        late = _having_found(late, new, now)
+        late = late.having_deleted({record.at for record in new}, now)
         data.deletions.save_late(late)
         delete_extracted(data, new, now, late=late)
     elif (now - late.ends_at).total_seconds() < timeout:
@@ -122,17 +128,6 @@ def _overdue(late: LateRecords) -> LateRecords:
     )
 
 
-def _having_found(late: LateRecords, records: Sequence[Record], now: datetime) -> LateRecords:
-    times = {record.at for record in records}
-    return late.model_copy(
-        update={
-            "deleted": late.deleted | times,
-            "awaited": late.awaited if late.awaited and late.awaited > max(times) else None,
-            "ends_at": now + LISTING_LAG,
-        }
-    )
-
-
 def _conversations_since(data: "ActorData", since: datetime) -> set[str]:
     with data.messages.database() as database:
         messages = database.during((since, END_OF_TIME), _MAX_RECENT_MESSAGES, newest_first=True)
@@ -140,11 +135,24 @@ def _conversations_since(data: "ActorData", since: datetime) -> set[str]:
 
 
 def _extracted_until(data: "ActorData", conversation_id: str, seen: Sequence[Record]) -> datetime:
-    """Every batch of turns gets a summary, which has the time of the last of them."""
     summaries = [*seen, *data.memory.list_records(["summary"], conversation_id)]
+    return _last_summarized(data.pinned().deletions.filter(summaries), conversation_id)
+
+
+def _extracted_before(data: "ActorData", conversation_id: str, late: LateRecords) -> datetime:
+    """The time of the last turn that was extracted before any late record was made."""
+    if conversation_id in late.extracted_until:
+        return late.extracted_until[conversation_id]
+    summaries = data.memory.list_records(["summary"], conversation_id)
+    earlier = (r for r in summaries if (r.created_at or r.at) <= late.created_after)
+    return _last_summarized(earlier, conversation_id)
+
+
+def _last_summarized(records: Iterable[Record], conversation_id: str) -> datetime:
+    """Every batch of turns gets a summary, which has the time of the last of them."""
     times = [
         record.at
-        for record in data.pinned().deletions.filter(summaries)
+        for record in records
         if record.conversation_id == conversation_id and record.at != record.created_at
     ]
     return max(times, default=datetime.fromtimestamp(0, END_OF_TIME.tzinfo))
@@ -183,10 +191,8 @@ def _extract_again(
     data: "ActorData", late: LateRecords, deleted: Set[datetime], now: datetime
 ) -> None:
     """Send the held turns to extraction, and those whose records of these times were deleted."""
-    start = max(late.said_from, late.created_after - EXTRACTION_TIME)
 
-    def lost_its_records(event: Event) -> bool:
-        until = late.extracted_until.get(event.conversation_id, start)
+    def lost_its_records(event: Event, until: datetime) -> bool:
         return is_extracted(event) and any(
             event.at <= at and (event.at > until or at <= min(until, event.at + EXTRACTION_TIME))
             for at in deleted
@@ -197,8 +203,9 @@ def _extract_again(
     data.unrecorded.flush()
     data.messages.sync(now)
     for conversation_id in _conversations_since(data, late.said_from):
+        until = _extracted_before(data, conversation_id, late) if deleted else END_OF_TIME
         for copies in by_turn(data.memory.events(conversation_id)):
             event = copies[-1]
-            if HELD in event.metadata or lost_its_records(event):
+            if HELD in event.metadata or lost_its_records(event, until):
                 metadata = {key: value for key, value in event.metadata.items() if key != HELD}
                 replace_event(data, copies, replace(event, metadata=metadata), extract=True)

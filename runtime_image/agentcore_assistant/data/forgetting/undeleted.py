@@ -41,7 +41,13 @@ def delete_extracted(
         deleted=late.deleted if late else frozenset(),
         ends_at=now,
     )
-    data.deletions.delete_records(namespaces, now, merges)
+    done = False
+    try:
+        done = data.deletions.delete_records(namespaces, now, merges)
+    finally:
+        if not (done or late):
+            # Hold new turns back, or their records would be deleted with all merged into them.
+            data.deletions.save_late(merges.added_to(data.pinned().deletions.late, now))
 
 
 def retry_deletion(data: "ActorData", key: str, row: DeletedRecords, now: datetime) -> None:
