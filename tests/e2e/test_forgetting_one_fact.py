@@ -78,14 +78,12 @@ def test_the_watch_for_overdue_records_adds_no_call_to_a_turn(sprout, cloud):
     assert "pinned#late" in sprout.stored()
 
 
-def test_a_record_that_comes_hours_late_is_deleted_by_an_hourly_watch(sprout, cloud):
+def test_a_record_that_comes_hours_late_is_deleted_within_minutes(sprout, cloud):
     cloud.memory.extractor = lambda _: Extracted([], {})
     sprout.say(ADA, "I take insulin.")
     [said] = cloud.memory.events(sprout.memory_id)
     forget(sprout, ADA, "Forget my medicine", "Takes insulin", "insulin")
     sprout.advance(HOUR + 10 * MINUTE)
-    [watch] = sprout.schedules.all()
-    assert watch.definition["ScheduleExpression"] == "rate(1 hour)"
 
     record = {
         "requestIdentifier": "late",
@@ -97,9 +95,10 @@ def test_a_record_that_comes_hours_late_is_deleted_by_an_hourly_watch(sprout, cl
     memory.batch_create_memory_records(memoryId=sprout.memory_id, records=[record])
     assert "insulin" not in sprout.ask_afresh(ADA, "What do I take?")
     assert "Takes insulin" in records(sprout)
-    sprout.advance(HOUR + 15 * MINUTE)
+    sprout.advance(6 * MINUTE)
 
     assert "insulin" not in sprout.stored()
+    sprout.advance(6 * MINUTE)
     assert sprout.schedules.all() == []
 
 

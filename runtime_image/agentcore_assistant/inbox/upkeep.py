@@ -15,8 +15,7 @@ from agentcore_assistant.telemetry import Telemetry
 if TYPE_CHECKING:
     from agentcore_assistant.data import ActorData
 
-# By the start of a schedule's name.
-_EXPRESSIONS = {"record": "rate(5 minutes)", "delete": "rate(5 minutes)", "watch": "rate(1 hour)"}
+_EXPRESSION = "rate(5 minutes)"
 # The chat waits while a pass runs, so many turns are recorded in several.
 _PASS_TIMEOUT_SECONDS = 20
 
@@ -27,34 +26,30 @@ class _Upkeep(ABC):
     chat: Chat
     telemetry: Telemetry
 
-    # The schedules that it may have, the usual one first, and their input.
-    prefixes: ClassVar[tuple[str, ...]]
+    # The start of its schedules' names, and their input.
+    prefix: ClassVar[str]
     pointer: ClassVar[type[DeletionPointer | RecordPointer]]
     # What a failed pass logs and counts.
     failure: ClassVar[str]
     metric: ClassVar[Metric]
 
     def schedule_if_needed(self) -> None:
-        if self.access.exists and self._is_needed(self.access.data(self.chat.actor)):
-            self._schedule(self.prefixes[0])
+        actor = self.chat.actor
+        if self.access.exists and self._is_needed(self.access.data(actor)):
+            pointer = self.pointer(actor=actor)
+            self.access.schedules.create(self._schedule_name(actor), _EXPRESSION, "UTC", pointer)
 
     def run(self, actor: str) -> None:
         """Make one pass, and delete the schedule if nothing is left, as after /forget."""
         try:
             if actor != self.chat.actor or self._make_pass(self.access.data(actor)):
-                for prefix in self.prefixes:
-                    self._unschedule(prefix, actor)
+                self.access.schedules.delete(self._schedule_name(actor))
         except Exception as error:  # The schedule fires again.
             self.telemetry.failure(self.failure, error)
             self.telemetry.count(self.metric)
 
-    def _schedule(self, prefix: str) -> None:
-        actor = self.chat.actor
-        name, pointer = f"{prefix}-{digest(actor)}", self.pointer(actor=actor)
-        self.access.schedules.create(name, _EXPRESSIONS[prefix], "UTC", pointer)
-
-    def _unschedule(self, prefix: str, actor: str) -> None:
-        self.access.schedules.delete(f"{prefix}-{digest(actor)}")
+    def _schedule_name(self, actor: str) -> str:
+        return f"{self.prefix}-{digest(actor)}"
 
     @abstractmethod
     def _is_needed(self, data: "ActorData") -> bool: ...
@@ -67,7 +62,7 @@ class _Upkeep(ABC):
 class LateRecording(_Upkeep):
     """Records the turns that wait for Memory."""
 
-    prefixes, pointer = ("record",), RecordPointer
+    prefix, pointer = "record", RecordPointer
     failure, metric = "turns still not recorded", Metric.TURN_NOT_RECORDED
 
     def _is_needed(self, data: "ActorData") -> bool:
@@ -83,7 +78,7 @@ class LateRecording(_Upkeep):
 class DeletionSweep(_Upkeep):
     """Finishes the pending deletions."""
 
-    prefixes, pointer = ("delete", "watch"), DeletionPointer
+    prefix, pointer = "delete", DeletionPointer
     failure, metric = "deletions still pending", Metric.MEMORY_FAILED
 
     def _is_needed(self, data: "ActorData") -> bool:
@@ -93,11 +88,4 @@ class DeletionSweep(_Upkeep):
         # Imported here, since an ordinary turn does not load the data layer.
         from agentcore_assistant.data.forgetting import sweep
 
-        if sweep(data):
-            return True
-        # Overdue records seldom come and are never recalled, so an hourly look is enough.
-        is_urgent = data.pinned().deletions.under_way
-        needed, other = ("delete", "watch") if is_urgent else ("watch", "delete")
-        self._schedule(needed)
-        self._unschedule(other, self.chat.actor)
-        return False
+        return sweep(data)
