@@ -3,6 +3,7 @@
 import pytest
 from botocore.exceptions import ClientError
 
+from agentcore_assistant.data.forgetting.events import replace_event
 from agentcore_local.memory.extractors import Extracted, Statement
 from tests.support.actors import forget
 
@@ -99,3 +100,13 @@ def test_turns_that_were_held_outlast_a_second_round(cloud, clock, data, say, wa
     say("I grow kale.")
     assert wait(*[300] * 6)
     assert facts(data) == ["I grow kale.", "I have a dog."]
+
+
+def test_a_turn_that_is_being_extracted_again_can_be_forgotten(stores, data, say, wait):
+    say("I take insulin.")
+    wait(900)
+    [event] = data.memory.events("c2")
+    replace_event(data, [event], event, extract=True)  # As the sweep does.
+    forget(data, "Takes insulin", "insulin")
+    assert wait(300, 300)
+    assert "insulin" not in str(stores.records())

@@ -81,14 +81,17 @@ class LateRecords(Schema):
         """Whether it only watches for records that should have come long ago."""
         return bool(self.awaited and self.said_until and not (self.deleted or self.has_held))
 
+    def is_new(self, record: Record) -> bool:
+        created_at = record.created_at or record.at
+        return created_at > self.created_after and record.id not in self.kept_ids
+
     def covers(self, record: Record) -> bool:
         def is_inside(namespace: str) -> bool:
             return namespace.startswith(record.namespace)
 
         return (
             record.kind != "note"
-            and record.id not in self.kept_ids
-            and (record.created_at or record.at) > self.created_after
+            and self.is_new(record)
             and self.said_from <= record.at <= (self.said_until or record.at)
             and (not self.namespaces or any(map(is_inside, self.namespaces)))
         )

@@ -52,12 +52,11 @@ def expect_late_records(
 
     extracted = {id: _extracted_until(data, id, seen) for id in {e.conversation_id for e in recent}}
     waiting = [event for event in recent if event.at > extracted[event.conversation_id]]
-    # One strategy can finish before another, so a summary does not show that the facts are there.
-    recent = [event for event in recent if event.at >= since or event in waiting]
     late = pending.late
     # The model was not shown the records that these hide.
     for merges in pending.merges:
         late = merges.added_to(late, now)
+    # Also if none waits: facts can come after the summary, and a sweep may have sent a turn again.
     if recent:
         late = LateRecords(
             created_after=candidates.complete_until,
@@ -144,7 +143,7 @@ def _extracted_before(data: "ActorData", conversation_id: str, late: LateRecords
     if conversation_id in late.extracted_until:
         return late.extracted_until[conversation_id]
     summaries = data.memory.list_records(["summary"], conversation_id)
-    earlier = (r for r in summaries if (r.created_at or r.at) <= late.created_after)
+    earlier = (r for r in summaries if not late.is_new(r))
     return _last_summarized(earlier, conversation_id)
 
 
