@@ -3,6 +3,7 @@
 import pytest
 from botocore.exceptions import ClientError
 
+from agentcore_assistant.data.forgetting import delete_listed
 from agentcore_assistant.data.forgetting.events import replace_event
 from agentcore_local.memory.extractors import Extracted, Statement
 from tests.support.actors import forget
@@ -110,3 +111,19 @@ def test_a_turn_that_is_being_extracted_again_can_be_forgotten(stores, data, say
     forget(data, "Takes insulin", "insulin")
     assert wait(300, 300)
     assert "insulin" not in str(stores.records())
+
+
+def test_a_record_that_is_deleted_from_the_list_is_not_made_again(clock, data, say, wait):
+    say("I have a dog. My soil is clay.")
+    clock.advance(250)
+    # As if the summary were slower than the facts.
+    data.memory.delete_records({r.id: r.namespace for r in data.memory.records(["summary"])})
+    clock.advance(130)
+    say("I grow kale.")
+    [dog] = (record for record in data.known() if record.text == "I have a dog.")
+
+    delete_listed(data, [dog])
+
+    assert wait(300, 300, 300)
+    clock.advance(300)
+    assert facts(data) == ["I grow kale.", "My soil is clay."]

@@ -172,7 +172,6 @@ def test_a_member_cannot_delete_anothers_sentence_from_a_shared_summary(sprout, 
 def test_memory_deletes_one_item_without_a_model(sprout):
     sprout.say(ADA, "I love quince. My soil is clay.")
     sprout.say(ADA, "Hello")
-    sprout.advance(1)  # Telegram dates messages in seconds, and the next one must count as later.
     [id] = re.findall(
         r"- I love quince\. \(.*\) (\w{7})", sprout.say(ADA, "/memory")[0].replace("•", "-")
     )

@@ -14,6 +14,7 @@ from agentcore_assistant.data.rows import (
     CHOSEN,
     DELETED,
     LATE_RECORDS,
+    SOURCES,
     VERSION1_MARK,
     WITHHELD,
     Moment,
@@ -136,6 +137,15 @@ class DeletedRecords(Schema):
     gone: frozenset[str] = frozenset()
 
 
+class KeptSources(Schema):
+    """Messages that stay although a record made from them was deleted.
+
+    They are not extracted again, which would bring that record back.
+    """
+
+    until: Moment = datetime.fromtimestamp(0, UTC)
+
+
 class WithheldMessages(Schema):
     """Messages that may state a fact which was forgotten under format version 1.
 
@@ -154,6 +164,7 @@ class PendingDeletions:
     need_migration: bool = False
     withheld: WithheldMessages | None = None
     unfinished: tuple[ChosenPassages, ...] = ()
+    sources: KeptSources = field(default_factory=KeptSources)
 
     @classmethod
     def from_rows(cls, items: Mapping[str, Item]) -> "PendingDeletions":
@@ -168,7 +179,8 @@ class PendingDeletions:
         chosen = (
             parsed(row, ChosenPassages) for key, row in items.items() if key.startswith(CHOSEN)
         )
-        return cls(deleted, late, has_marks, withheld, tuple(filter(None, chosen)))
+        sources = parsed(items.get(SOURCES, {}), KeptSources) or KeptSources()
+        return cls(deleted, late, has_marks, withheld, tuple(filter(None, chosen)), sources)
 
     @property
     def messages_since(self) -> datetime:
@@ -259,6 +271,10 @@ class Deletions:
 
     def end_late(self) -> None:
         self._rows.delete(LATE_RECORDS)
+
+    def keep_sources(self, until: datetime, now: datetime) -> None:
+        until = max(until, (self._rows.get(SOURCES, KeptSources) or KeptSources()).until)
+        self._rows.put(SOURCES, KeptSources(until=until), expires=now + _PENDING_RETENTION)
 
     def withhold_messages(self, until: datetime) -> None:
         earlier = self._rows.get(WITHHELD, WithheldMessages)

@@ -92,7 +92,10 @@ def delete_listed(data: "ActorData", records: Sequence[Record]) -> None:
     now, ids = data.clock.now(), {record.id for record in records}
     data.unrecorded.flush()
     data.messages.sync(now)
-    chosen = [items.record_item(record) for record in records if record.kind != "note"]
+    extracted = [record for record in records if record.kind != "note"]
+    if said := [record.at for record in extracted if record.at != record.created_at]:
+        data.deletions.keep_sources(max(said), now)
+    chosen = list(map(items.record_item, extracted))
     chosen += (items.note_item(note) for note in data.notes.all() if note.id in ids)
     recent = data.memory.records(filters=[Filter.after(now - LISTING_LAG)])
     edits = {passage.id: "" for item in chosen for passage in item.passages}

@@ -45,7 +45,9 @@ def expect_late_records(
     pending = data.pinned().deletions
     seen = [item.source for item in candidates.items if isinstance(item.source, Record)]
     recent = [event for event in changed_events if event.at > now - OLDEST_EXTRACTED]
-    since = now - 2 * EXTRACTION_TIME
+    # The kept sources cannot be extracted again, so their other records must stay.
+    after_sources = pending.sources.until + timedelta(milliseconds=1)
+    since = max(now - 2 * EXTRACTION_TIME, after_sources)
     for conversation_id in _conversations_since(data, since):
         recent += (event for event in data.memory.events(conversation_id) if event.at >= since)
     recent = sorted(filter(is_extracted, recent), key=lambda event: event.at)
@@ -60,7 +62,7 @@ def expect_late_records(
     if recent:
         late = LateRecords(
             created_after=candidates.complete_until,
-            said_from=recent[0].at - EXTRACTION_TIME,
+            said_from=max(recent[0].at - EXTRACTION_TIME, min(recent[0].at, after_sources)),
             said_until=None if waiting else max(extracted.values()),
             extracted_until=extracted,
             awaited=waiting[-1].at if waiting else None,
@@ -191,8 +193,11 @@ def _extract_again(
 ) -> None:
     """Send the held turns to extraction, and those whose records of these times were deleted."""
 
+    sources = data.pinned().deletions.sources
+
     def lost_its_records(event: Event, until: datetime) -> bool:
-        return is_extracted(event) and any(
+        may_be_extracted = is_extracted(event) and event.at > sources.until
+        return may_be_extracted and any(
             event.at <= at and (event.at > until or at <= min(until, event.at + EXTRACTION_TIME))
             for at in deleted
         )
