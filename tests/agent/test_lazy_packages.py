@@ -1,12 +1,7 @@
 """In processes of their own, since the tests have imported these packages already."""
 
-import ast
 import subprocess
 import sys
-from importlib.util import find_spec
-from pathlib import Path
-
-import pytest
 
 from agentcore_assistant.agent.lazy_packages import PACKAGES
 
@@ -31,9 +26,18 @@ def test_a_skill_can_still_import_every_public_name():
     assert printed_by(program) == "True"
 
 
-@pytest.mark.parametrize("package", PACKAGES)
-def test_no_package_runs_code_that_would_be_skipped(package):
-    statements = ast.parse(Path(find_spec(package).origin).read_bytes()).body
-    run_at_import = (node for node in statements if not isinstance(node, ast.FunctionDef))
+def test_a_package_that_runs_code_or_is_missing_is_left_alone(tmp_path, monkeypatch):
+    (tmp_path / "busy").mkdir()
+    (tmp_path / "busy/__init__.py").write_text("print('ran')")
+    monkeypatch.chdir(tmp_path)
 
-    assert not [n for node in run_at_import for n in ast.walk(node) if isinstance(n, ast.Call)]
+    assert printed_by("make_packages_lazy(['busy', 'busy.missing']); import busy") == "ran"
+
+
+def test_a_name_of_the_packages_own_is_found(tmp_path, monkeypatch):
+    (tmp_path / "quiet").mkdir()
+    (tmp_path / "quiet/__init__.py").write_text("N = 'own'")
+    monkeypatch.chdir(tmp_path)
+    program = "make_packages_lazy(['quiet']); import quiet; print('N' in vars(quiet), quiet.N)"
+
+    assert printed_by(program) == "False own"

@@ -5,12 +5,14 @@ Of Strands the agent uses only the Bedrock provider, which is a third of the imp
 
 import ast
 import sys
+from collections.abc import Iterable
 from importlib import import_module
+from importlib.machinery import ModuleSpec
 from importlib.util import find_spec, module_from_spec
 from pathlib import Path
 from typing import Any
 
-# Each `__init__.py` only gathers names from other modules. A parent comes before its children.
+# A parent comes before its children.
 PACKAGES = (
     "bedrock_agentcore",
     "bedrock_agentcore.runtime",
@@ -28,18 +30,24 @@ PACKAGES = (
 )
 
 
-def make_packages_lazy() -> None:
-    """From now on, each of these packages imports a name when it is first asked for."""
-    for package in PACKAGES:
-        if package not in sys.modules:
-            _make_lazy(package)
+def make_packages_lazy(packages: Iterable[str] = PACKAGES) -> None:
+    """From now on, each of the packages imports a name when it is first asked for."""
+    # Local chat may have another version of a library, with other packages or other code in them.
+    for package in packages:
+        if (spec := find_spec(package)) and spec.origin and package not in sys.modules:
+            statements = ast.parse(Path(spec.origin).read_bytes()).body
+            if not any(map(_calls_anything, statements)):
+                _make_lazy(spec, statements)
 
 
-def _make_lazy(package: str) -> None:
-    spec = find_spec(package)
-    assert spec is not None
+def _calls_anything(statement: ast.stmt) -> bool:
+    nodes = () if isinstance(statement, ast.FunctionDef) else ast.walk(statement)
+    return any(isinstance(node, ast.Call) for node in nodes)
+
+
+def _make_lazy(spec: ModuleSpec, statements: Iterable[ast.stmt]) -> None:
+    package = spec.name
     module = sys.modules[package] = module_from_spec(spec)
-    statements = ast.parse(Path(str(spec.origin)).read_bytes()).body
     sources = {
         alias.name: "." * statement.level + statement.module
         for statement in statements
