@@ -84,7 +84,7 @@ def test_another_process_loads_it_without_reading_events(stores, data, cloud):
 
 @pytest.mark.parametrize("name", ["snapshot", "journal"])
 @pytest.mark.parametrize(
-    "body", [b"", b"junk", gzip.compress(b"junk" * 999), gzip.compress(b"a")[:-5]]
+    "body", [b"", b"junk", gzip.compress(b"junk" * 999, mtime=0), gzip.compress(b"a", mtime=0)[:-5]]
 )
 def test_a_damaged_object_is_rebuilt(stores, data, cloud, name, body):
     say(data, "c1", "Leeks first")
