@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from agentcore_assistant.data.pace import CONVERSATION_WRITES, EVENT_DELETES, OTHER_CALLS, Pace
 from agentcore_assistant.data.rows import NOTE, REMINDER, UNRECORDED, Rows
 from agentcore_assistant.memory import MemoryClient
-from agentcore_assistant.memory.batches import BATCH_SIZE
+from agentcore_assistant.memory.batches import in_batches
 
 if TYPE_CHECKING:
     from agentcore_assistant.data.actor import ActorData
@@ -37,9 +37,7 @@ def erase_in_steps(data: "ActorData") -> Iterator[int]:
 
 
 def _events(memory: MemoryClient, pace: Pace) -> Iterator[int]:
-    conversations = memory.conversations()
-    for start in range(0, len(conversations), _CONVERSATIONS_AT_ONCE):
-        some = conversations[start : start + _CONVERSATIONS_AT_ONCE]
+    for some in in_batches(memory.conversations(), _CONVERSATIONS_AT_ONCE):
         listings = [memory.events(conversation, payloads=False) for conversation in some]
         for event in filter(None, chain.from_iterable(zip_longest(*listings))):
             pace.wait(CONVERSATION_WRITES, event.conversation_id)
@@ -51,8 +49,7 @@ def _events(memory: MemoryClient, pace: Pace) -> Iterator[int]:
 def _records(memory: MemoryClient, pace: Pace) -> Iterator[int]:
     # Listed in full first, because deleting shifts the pages.
     records = [(record.id, record.namespace) for record in memory.own_records()]
-    for start in range(0, len(records), BATCH_SIZE):
-        batch = dict(records[start : start + BATCH_SIZE])
+    for batch in map(dict, in_batches(records)):
         pace.wait(OTHER_CALLS)
         memory.delete_records(batch)
         yield len(batch)

@@ -1,7 +1,7 @@
 """Batch calls, which succeed as a whole while single records in them fail."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeVar
 
 from botocore.exceptions import ClientError
 
@@ -18,6 +18,7 @@ _NEW_RECORD_PAUSE_SECONDS = 2
 
 # Takes the entries by name and the number of the attempt, and makes one request.
 Send = Callable[[dict[str, Any], int], Mapping[str, Any]]
+T = TypeVar("T")
 
 
 class PartialFailure(OSError):
@@ -30,15 +31,18 @@ class PartialFailure(OSError):
         self.failed = failed
 
 
+def in_batches(items: list[T], size: int = BATCH_SIZE) -> Iterator[list[T]]:
+    """The items in order, `size` at a time. Python 3.11 lacks `itertools.batched`."""
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
 def write_all(
     entries: dict[str, Any], named_by: str, send: Send, sleep: Callable[[float], object]
 ) -> dict[str, str]:
     """Send every entry, retry those with a temporary failure, and return the record ids."""
     done: dict[str, str] = {}
     failed: dict[str, int] = {}
-    names = list(entries)
-    for start in range(0, len(names), BATCH_SIZE):
-        waiting = names[start : start + BATCH_SIZE]
+    for waiting in in_batches(list(entries)):
         for attempt, pause in enumerate(_PAUSES):
             if pause:
                 sleep(pause)

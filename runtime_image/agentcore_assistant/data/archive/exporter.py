@@ -23,6 +23,7 @@ from agentcore_assistant.data.archive.entries import (
 from agentcore_assistant.data.forgetting.version1 import Mark
 from agentcore_assistant.data.pace import EVENT_READS
 from agentcore_assistant.data.profile import Profile
+from agentcore_assistant.memory.batches import in_batches
 from agentcore_assistant.memory.events import TURN, Event
 from agentcore_assistant.settings.base import Schema
 
@@ -79,10 +80,8 @@ def _events(data: ActorData) -> Iterator[Event]:
     """Those in Memory, and then the turns that still wait for it."""
     # Read first, so that a turn which moves to Memory meanwhile is not missed.
     waiting = {row.turn.key: row.event for row in data.unrecorded.all()}
-    conversations = data.memory.conversations()
     with ThreadPoolExecutor(_CONVERSATIONS_AT_ONCE) as pool:
-        for start in range(0, len(conversations), _CONVERSATIONS_AT_ONCE):
-            some = conversations[start : start + _CONVERSATIONS_AT_ONCE]
+        for some in in_batches(data.memory.conversations(), _CONVERSATIONS_AT_ONCE):
             data.pace.wait(EVENT_READS, amount=len(some))
             for event in chain.from_iterable(pool.map(data.memory.events, some)):
                 waiting.pop(event.metadata.get(TURN), None)
