@@ -103,9 +103,9 @@ class Recall:
         )
         for id, message in database.get(self._last.messages).items():
             candidates.append(_Candidate(message, CARRY_OVER * self._last.messages[id]))
-        if not self._state.turns:
+        if not state.turns:
             # A "yes" in one topic does not answer a question in another.
-            topic = topic_of(self._state.conversation_id)
+            topic = topic_of(state.conversation_id)
             recent = database.during(period, MESSAGE_CANDIDATES, newest_first=True)
             latest = [message for message in recent if topic_of(message.conversation_id) == topic]
             candidates += map(_Candidate, latest, LATEST_WEIGHTS)

@@ -6,7 +6,7 @@ may still be extracting others. Each case is a row here, which the worker's swee
 
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 from pydantic import Field
 
@@ -15,6 +15,7 @@ from agentcore_assistant.data.rows import (
     DELETED,
     LATE_RECORDS,
     SOURCES,
+    START_OF_TIME,
     VERSION1_MARK,
     WITHHELD,
     Moment,
@@ -143,7 +144,7 @@ class KeptSources(Schema):
     They are not extracted again, which would bring that record back.
     """
 
-    until: Moment = datetime.fromtimestamp(0, UTC)
+    until: Moment = START_OF_TIME
 
 
 class WithheldMessages(Schema):
@@ -185,7 +186,7 @@ class PendingDeletions:
     @property
     def messages_since(self) -> datetime:
         """The time from which past messages may be recalled."""
-        return self.withheld.until if self.withheld else datetime.fromtimestamp(0, UTC)
+        return self.withheld.until if self.withheld else START_OF_TIME
 
     @property
     def record_ids(self) -> set[str]:

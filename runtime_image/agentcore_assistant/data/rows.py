@@ -29,10 +29,9 @@ UNRECORDED = "unrecorded#"
 
 _BODY = "body"
 
+START_OF_TIME = datetime(1970, 1, 1, tzinfo=UTC)
 # Bounded, so that no arithmetic on a stored date can overflow.
-Moment = Annotated[
-    AwareDatetime, Field(ge=datetime(1970, 1, 1, tzinfo=UTC), lt=datetime(2200, 1, 1, tzinfo=UTC))
-]
+Moment = Annotated[AwareDatetime, Field(ge=START_OF_TIME, lt=datetime(2200, 1, 1, tzinfo=UTC))]
 Stored = TypeVar("Stored", bound=Schema)
 
 

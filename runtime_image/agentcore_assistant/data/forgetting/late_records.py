@@ -4,18 +4,19 @@ No model is there to judge the records that it makes. So all of them are deleted
 they said is extracted again from the messages, which no longer hold the fact.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence, Set
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 from typing import TYPE_CHECKING
 
-from agentcore_assistant.data.deletions import EXTRACTION_TIME, LateRecords
+from agentcore_assistant.data.deletions import EXTRACTION_TIME, LateRecords, PendingDeletions
 from agentcore_assistant.data.forgetting.events import by_turn, replace_event
 from agentcore_assistant.data.forgetting.items import STATEMENTS, Candidates, record_item
 from agentcore_assistant.data.forgetting.undeleted import OLDEST_EXTRACTED, delete_extracted
 from agentcore_assistant.data.index import END_OF_TIME
+from agentcore_assistant.data.rows import START_OF_TIME
 from agentcore_assistant.ids import digest
 from agentcore_assistant.memory import Event, Filter, NewRecord, Record
 from agentcore_assistant.memory.events import HELD, is_extracted
@@ -109,7 +110,7 @@ def sweep_late_records(data: "ActorData", now: datetime) -> None:
         data.deletions.save_late(late.model_copy(update=waiting))
     else:
         _restore_neighbours(data, late)
-        _extract_again(data, late, late.deleted - pending.refused_times, now)
+        _extract_again(data, late, pending, now)
         if late.awaited and (now - late.awaited).total_seconds() < LATE_RECORDS_TIMEOUT_SECONDS:
             data.deletions.save_late(_overdue(late))
         else:
@@ -156,7 +157,7 @@ def _last_summarized(records: Iterable[Record], conversation_id: str) -> datetim
         for record in records
         if record.conversation_id == conversation_id and record.at != record.created_at
     ]
-    return max(times, default=datetime.fromtimestamp(0, END_OF_TIME.tzinfo))
+    return max(times, default=START_OF_TIME)
 
 
 def _neighbours(data: "ActorData", waiting: Sequence[Event]) -> list[Record]:
@@ -189,14 +190,13 @@ def _restore_neighbours(data: "ActorData", late: LateRecords) -> None:
 
 
 def _extract_again(
-    data: "ActorData", late: LateRecords, deleted: Set[datetime], now: datetime
+    data: "ActorData", late: LateRecords, pending: PendingDeletions, now: datetime
 ) -> None:
-    """Send the held turns to extraction, and those whose records of these times were deleted."""
-
-    sources = data.pinned().deletions.sources
+    """Send the held turns to extraction, and those whose late records were deleted."""
+    deleted = late.deleted - pending.refused_times
 
     def lost_its_records(event: Event, until: datetime) -> bool:
-        may_be_extracted = is_extracted(event) and event.at > sources.until
+        may_be_extracted = is_extracted(event) and event.at > pending.sources.until
         return may_be_extracted and any(
             event.at <= at and (event.at > until or at <= min(until, event.at + EXTRACTION_TIME))
             for at in deleted
