@@ -29,7 +29,7 @@ SYNTH_TO = $(OFFLINE) $(CDK) synth --quiet --output build/$(1) -c engine=$(2) -c
 
 help:
 	@awk -F ':.*## ' '/^## / { print "\n" substr($$0, 4) } \
-		/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' Makefile
+		/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' Makefile
 
 ## Use
 .PHONY: chat synth deploy doctor destroy
@@ -88,25 +88,28 @@ snapshots: install ## Renew the policy snapshots and the upgrade guard's baselin
 ## Slow suites
 # What they download comes first, so that their tests too stay on loopback.
 .PHONY: test-cli test-upgrade test-ci-tools test-faults test-examples test-install test-manual
-.PHONY: test-deploy test-openclaw test-image
+.PHONY: test-validators test-deploy test-openclaw test-image
 
-test-cli: install ## The commands init, chat, eval, setup, deploy, doctor and destroy
-	$(BIN)/pytest -m cli tests/cli tests/chat $(ARGS)
+test-validators: install ## Templates under CDK's validator, and permissions under an IAM simulator
+	$(BIN)/pytest tests/validators tests/permissions examples/snapshot_test $(ARGS)
+
+test-cli: install ## The command agentcore-assistant
+	$(BIN)/pytest tests/cli tests/chat $(ARGS)
 
 test-upgrade: install ## What earlier releases stored, opened with today's code
-	$(BIN)/pytest -m upgrade tests/release $(ARGS)
+	$(BIN)/pytest tests/release $(ARGS)
 
 # SEED=7 chooses another run. The longest test comes first, to have a core to itself.
 test-faults: install ## The long run under faults, and the limits
-	$(BIN)/pytest --numprocesses auto --maxschedchunk 1 -m soak \
+	$(BIN)/pytest --numprocesses auto --maxschedchunk 1 \
 		$(patsubst %,tests/faults/test_%.py,run sweep breaks outages limits) $(ARGS)
 
 test-examples: install ## Every example under the outside checkers, and on Strands and LangGraph
 	$(BIN)/uv pip install --quiet --python $(BIN)/python -c requirements-dev.txt -r tests/examples/requirements.txt
-	$(BIN)/pytest -m examples tests/examples $(ARGS)
+	$(BIN)/pytest tests/examples $(ARGS)
 
 test-install: wheels ## The package, installed outside the checkout
-	$(BIN)/pytest -m install tests/install $(ARGS)
+	$(BIN)/pytest tests/install $(ARGS)
 
 # The pages install the latest CDK CLI and the pinned one, and `eval` downloads a model.
 test-manual: wheels ## Every command in the manual, in a real shell
@@ -117,7 +120,7 @@ test-manual: wheels ## Every command in the manual, in a real shell
 test-deploy: host-zip ## cdk deploy, to an emulator
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python build/ministack
 	$(BIN)/uv pip install --quiet --python build/ministack -r tests/deploy/requirements.txt
-	$(BIN)/pytest -m deploy tests/deploy $(ARGS)
+	$(BIN)/pytest tests/deploy $(ARGS)
 
 CI_TOOLS := build/ci-tools
 
@@ -141,7 +144,7 @@ test-image: host-zip $(if $(BUILDAH),openclaw) ## The images and the zip, built 
 	$(call SYNTH_TO,strands,strands,image)
 	$(call SYNTH_TO,openclaw,openclaw,image)
 	$(WITH_OPENCLAW) $(BIN)/python -m tests.image.build
-	$(if $(BUILDAH),$(subst --map-root-user ,,$(LOOPBACK_ONLY))) $(BIN)/pytest -m image tests/image $(ARGS)
+	$(if $(BUILDAH),$(subst --map-root-user ,,$(LOOPBACK_ONLY))) $(BIN)/pytest tests/image $(ARGS)
 
 ## Benchmarks
 .PHONY: bench bench-memory bench-forgetting bench-docs

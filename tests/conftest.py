@@ -11,6 +11,20 @@ from agentcore_local.offline import go_offline
 from tests.support.direct_calls import call_clouds_directly
 from tests.support.shortcuts import speed_up_botocore, speed_up_moto
 
+# The slow suites, which run only when named. The Makefile has a target for each.
+collect_ignore = [
+    "chat",
+    "cli",
+    "deploy",
+    "examples",
+    "faults",
+    "image",
+    "install",
+    "permissions",
+    "release",
+    "validators",
+]
+
 go_offline(os.environ)
 speed_up_botocore()
 speed_up_moto()
@@ -38,12 +52,6 @@ class _ByGroupOrFile(LoadGroupScheduling):
 
 def pytest_xdist_make_scheduler(config, log):
     return _ByGroupOrFile(config, log) if config.getvalue("dist") == "loadgroup" else None
-
-
-def pytest_itemcollected(item):
-    # The example is written for users, so it runs CDK's validator and has no mark of ours.
-    if item.nodeid.startswith("examples/"):
-        item.add_marker(pytest.mark.xdist_group("validators"))
 
 
 def pytest_collection_finish():

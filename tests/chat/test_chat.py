@@ -29,8 +29,6 @@ from tests.support.photos import picture
 from tests.support.sprout import HOUR
 from tests.support.synth import synthesize_for_local
 
-pytestmark = pytest.mark.cli
-
 ERASE_LINE = "\x1b[2K"
 BOTLESS_ZIP_APP = """
 import aws_cdk as cdk

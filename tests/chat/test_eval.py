@@ -11,8 +11,6 @@ from agentcore_local.evaluation.questions import Question, read_questions
 from tests.support import ROOT
 from tests.support.sprout import Sprout
 
-pytestmark = pytest.mark.cli
-
 EXAMPLE = ROOT / "examples" / "recall"
 GOOD = '{"messages": ["Hi"], "expect": [["a"]]}'
 

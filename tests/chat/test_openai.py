@@ -7,8 +7,6 @@ from agentcore_local.chat.openai import OpenAiModel
 from agentcore_local.server import Disconnect, Response
 from tests.support.openai_server import text, tool_call
 
-pytestmark = pytest.mark.cli
-
 POINT = {"cachePoint": {"type": "default"}}
 HELLO = {"messages": [{"role": "user", "content": [{"text": "Hello"}]}]}
 

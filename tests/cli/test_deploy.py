@@ -1,10 +1,6 @@
 import json
 
-import pytest
-
 from tests.support.account import Stack
-
-pytestmark = pytest.mark.cli
 
 
 def test_one_command_goes_from_a_clone_to_a_bot_that_answers(project, telegram):

@@ -4,8 +4,6 @@ from agentcore_cli.template import Template
 from tests.support.account import Leftovers, Stack
 from tests.support.project import SECRET
 
-pytestmark = pytest.mark.cli
-
 EVERYTHING = {"memory", "table", "bucket", "key", "secret", "image", "log group"}
 ANOTHERS_IMAGE = "cdk-hnb659fds-container-assets:another"
 

@@ -17,8 +17,6 @@ from tests.support.iam.simulator import Access
 from tests.support.project import SECRET, deny_the_stranger
 from tests.support.sprout import MINUTE, Sprout
 
-pytestmark = pytest.mark.cli
-
 
 def enforce(policies, sprout, simulator):
     """Have the IAM simulator decide each call that is made with an actor's credentials."""

@@ -5,8 +5,6 @@ import pytest
 from agentcore_assistant.settings.inbox import ScheduledPrompt
 from tests.support.sprout import ADA, BEN
 
-pytestmark = pytest.mark.cli
-
 
 def send_letter(doctor, body, **attributes):
     doctor.cloud.client("sqs").send_message(

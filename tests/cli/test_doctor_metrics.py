@@ -5,8 +5,6 @@ from tests.support.commands import Doctor
 from tests.support.project import deny_the_stranger
 from tests.support.sprout import DAY, MINUTE, Sprout
 
-pytestmark = pytest.mark.cli
-
 
 def test_alarms_are_checked_against_what_a_real_trial_emits(sprout_out, cloud, telegram):
     deny_the_stranger(cloud)

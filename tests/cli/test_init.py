@@ -10,8 +10,6 @@ from click.testing import CliRunner
 from agentcore_cli.group import assistant
 from tests.support import ROOT
 
-pytestmark = pytest.mark.cli
-
 
 def init(*arguments):
     return CliRunner().invoke(assistant, ["init", *map(str, arguments)], catch_exceptions=False)

@@ -19,8 +19,6 @@ from tests.support.iam.requests import accesses_of
 from tests.support.sprout import ADA, DAY
 from tests.support.synth import lint, new_app
 
-pytestmark = pytest.mark.cli
-
 DATA_TYPES = {
     "AWS::BedrockAgentCore::Memory",
     "AWS::DynamoDB::Table",

@@ -12,8 +12,6 @@ from agentcore_local.telegram import Telegram
 from tests.support.commands import Operator
 from tests.support.sprout import ADA, DAY, Sprout
 
-pytestmark = pytest.mark.cli
-
 
 @pytest.fixture(scope="module")
 def archive(sprout_out, tmp_path_factory):

@@ -14,8 +14,6 @@ from agentcore_review import cost
 from tests.support.account import Leftovers, Stack
 from tests.support.sprout import MINUTE
 
-pytestmark = pytest.mark.cli
-
 UNATTENDED = ("--yes", "--token-file", "token.txt")
 ATTENDED = ("--token-file", "token.txt", "--chat", 42, "--email", "me@example.com")
 HAIKU, SONNET = "global.anthropic.claude-haiku-5-5", "global.anthropic.claude-sonnet-5-5"

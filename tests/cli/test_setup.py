@@ -10,8 +10,6 @@ from tests.support.account import Stack
 from tests.support.project import SECRET
 from tests.support.sprout import WEEKLY_PROMPT
 
-pytestmark = pytest.mark.cli
-
 UNATTENDED = ("--yes", "--token-file", "token.txt")
 WRONG_TOKEN = "123456:not-the-token-of-any-bot"
 SECOND_TOKEN = "777:the-token-of-another-bot"

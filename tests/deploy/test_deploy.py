@@ -18,7 +18,7 @@ from agentcore_local.server import free_port
 from agentcore_local.telegram import Telegram
 from tests.support.processes import BUILD, cdk, eventually, serving
 
-pytestmark = [pytest.mark.deploy, pytest.mark.timeout(600)]
+pytestmark = pytest.mark.timeout(600)
 
 TOKEN_SECRET = "bot-token"
 

@@ -5,8 +5,6 @@ import pytest
 from agentcore_assistant.credentials import ActorCredentials
 from agentcore_assistant.settings.memory import MemorySettings
 
-pytestmark = pytest.mark.examples
-
 
 @pytest.fixture
 def example(deploy):

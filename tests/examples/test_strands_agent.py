@@ -11,8 +11,6 @@ from agentcore_assistant.credentials import ActorCredentials
 from agentcore_assistant.settings.memory import MemorySettings
 from examples.strands_agent import backend
 
-pytestmark = pytest.mark.examples
-
 ANN = "0a1b2c3d-0000-4000-8000-00000000000a"
 BOB = "0a1b2c3d-0000-4000-8000-00000000000b"
 

@@ -18,8 +18,6 @@ from tests.support.synth import VALIDATED, flatten, lint, new_app, only, resourc
 EXAMPLES = ROOT / "examples"
 NAMES = sorted(path.parent.name for path in EXAMPLES.glob("*/app.py"))
 
-pytestmark = pytest.mark.examples
-
 
 @cache
 def assembly_of(name):

@@ -196,13 +196,11 @@ def test_every_guarantee_has_a_break():
     assert covered == {guarantee.__name__ for guarantee in GUARANTEES}
 
 
-@pytest.mark.soak
 @pytest.mark.parametrize("scenario", dict.fromkeys(scenario for scenario, *_ in BREAKS))
 def test_the_unbroken_product_passes_each_scenario(sprout_out, scenario):
     assert broken_in(sprout_out, scenario) == {}
 
 
-@pytest.mark.soak
 @pytest.mark.parametrize(
     ("scenario", "sabotage", "guarantees"), BREAKS, ids=[case[1].__name__ for case in BREAKS]
 )

@@ -21,11 +21,9 @@ resource.setrlimit(resource.RLIMIT_DATA, (size, size))
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 """
 # CPU seconds and MiB.
-QUICK = {
+CAPS = {
     "inputs.update": (10, 300),
     "inputs.skill_file": (10, 200),
-}
-SLOW = {
     "inputs.rendering": (120, 500),
     "inputs.photo": (30, 1000),
     "inputs.template_bytes": (20, 400),
@@ -50,14 +48,13 @@ def run_capped(code, seconds, megabytes, folder):
     return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
 
 
-@pytest.mark.parametrize("case", [*QUICK, *(pytest.param(c, marks=pytest.mark.soak) for c in SLOW)])
+@pytest.mark.parametrize("case", CAPS)
 def test_input_just_under_a_limit_works_and_input_far_over_is_refused(case, tmp_path):
     code = f"from tests.support.limits import {case.partition('.')[0]}; {case}()"
-    child = run_capped(code, *(QUICK | SLOW)[case], tmp_path)
+    child = run_capped(code, *CAPS[case], tmp_path)
     assert child.returncode == 0, child.stderr[-3000:]
 
 
-@pytest.mark.soak
 def test_the_caps_bite(tmp_path):
     assert run_capped("while True: pass", 1, 100, tmp_path).returncode == -signal.SIGXCPU
     assert "MemoryError" in run_capped("bytearray(200 * 2**20)", 5, 100, tmp_path).stderr

@@ -32,7 +32,6 @@ def test_with_memory_down_every_turn_is_answered_at_once_and_recorded_later(worl
     assert (len(seen.events), world.sprout.schedules.all()) == (5, [])
 
 
-@pytest.mark.soak
 @pytest.mark.parametrize("hours", [6, 7])
 def test_a_paid_answer_and_its_record_outlast_an_outage_of_every_store(world, hours):
     def begin_outage(request):

@@ -79,7 +79,6 @@ def faults_met(world):
     }
 
 
-@pytest.mark.soak
 def test_the_guarantees_hold_in_a_short_run(sprout_out):
     outages = [(plans.TELEGRAM, 1, 0.1), (plans.MEMORY, 3, 0.1), (plans.TABLE, 4, 0.1)]
     with run(sprout_out, updates=16, chats=5, outages=outages, severity=1.5, seed=1) as world:
@@ -88,7 +87,6 @@ def test_the_guarantees_hold_in_a_short_run(sprout_out):
         assert {process for process, *_ in kills(world)} >= {"worker", "agent"}
 
 
-@pytest.mark.soak
 @pytest.mark.timeout(1800)
 def test_the_guarantees_hold_in_a_long_run(sprout_out):
     with run(sprout_out, updates=UPDATES, chats=CHATS, outages=OUTAGES) as world:

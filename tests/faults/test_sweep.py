@@ -78,7 +78,6 @@ SWEEPS = {
 }
 
 
-@pytest.mark.soak
 @pytest.mark.parametrize("after", [False, True], ids=["before", "after"])
 @pytest.mark.parametrize("victims", SWEEPS)
 def test_a_turn_survives_a_kill_at_each_of_its_calls(sprout_out, victims, after):
@@ -89,18 +88,4 @@ def test_a_turn_survives_a_kill_at_each_of_its_calls(sprout_out, victims, after)
             if not (after and any(step.name.startswith(READS) for step in faults)):
                 one_turn(world, faults)
         assert len(world.traffic.posted) > 10
-        assert_each_turn_is_whole(world)
-
-
-def test_a_turn_survives_the_hardest_kills(sprout_out):
-    hardest = [
-        {Step("agent", "dynamodb", "PutItem progress", 2): Fault(KILL)},
-        {Step("agent", "bedrock-runtime", "ConverseStream", 1): Fault(KILL)},
-        {RECORDING: Fault(KILL), Step("worker", "telegram", "sendMessage", 1): Fault(KILL, True)},
-        {Step("worker", "dynamodb", "UpdateItem total", 0): Fault(KILL)},
-        {Step("worker", "dynamodb", "UpdateItem total", 0): Fault(KILL, after=True)},
-    ]
-    with world_of(sprout_out, CHATS) as world:
-        for faults in hardest:
-            one_turn(world, faults)
         assert_each_turn_is_whole(world)

@@ -9,8 +9,6 @@ from tests.image.engines import choose_engine
 from tests.image.turn import agent_environment, complete_a_turn
 from tests.support.processes import run, serving
 
-pytestmark = pytest.mark.image
-
 
 def container_of(tag):
     @pytest.fixture(scope="module")

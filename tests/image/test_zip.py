@@ -5,8 +5,6 @@ import sys
 from dataclasses import replace
 from zipfile import ZipFile
 
-import pytest
-
 from agentcore_local.deployment import Assembly, LocalDeployment
 from agentcore_local.server import free_port
 from tests.image.turn import agent_environment, complete_a_turn
@@ -15,8 +13,6 @@ from tests.support.iam.platform import platform_accesses
 from tests.support.iam.policies import Policies
 from tests.support.processes import BUILD, serving
 from tests.support.synth import only
-
-pytestmark = pytest.mark.image
 
 AARCH64 = b"\xb7\x00"
 

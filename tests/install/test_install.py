@@ -12,7 +12,7 @@ from tests.support.assets import image_of, zips_of
 from tests.support.processes import run
 from tests.support.synth import resources
 
-pytestmark = [pytest.mark.install, pytest.mark.timeout(600)]
+pytestmark = pytest.mark.timeout(600)
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ import pytest
 from tests.support import ROOT
 from tests.support.processes import run
 
-pytestmark = [pytest.mark.install, pytest.mark.timeout(600)]
+pytestmark = pytest.mark.timeout(600)
 
 # Lambda takes a zip of 50 MB directly, and 250 MB unpacked.
 MAX_BYTES = 50 * 1024**2

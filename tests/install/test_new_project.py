@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.processes import run
 
-pytestmark = [pytest.mark.install, pytest.mark.timeout(600)]
+pytestmark = pytest.mark.timeout(600)
 
 
 def test_a_new_project_installs_the_same_package_and_chats(source, install, environment, tmp_path):

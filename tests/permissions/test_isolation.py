@@ -11,8 +11,6 @@ from agentcore_assistant.settings.data import ACTOR_TAG
 from tests.support.iam.simulator import Access
 from tests.support.sprout import ADA, BEN, actor_of
 
-pytestmark = pytest.mark.xdist_group("permissions")
-
 TAG, REQUEST_TAG = f"aws:PrincipalTag/{ACTOR_TAG}", f"aws:RequestTag/{ACTOR_TAG}"
 ACTOR, NAMESPACE, PATH, SOURCE = (
     f"bedrock-agentcore:{key}"

@@ -4,7 +4,6 @@ import json
 import sqlite3
 from contextlib import closing
 
-import pytest
 from click.testing import CliRunner
 
 from agentcore_cli.account import Host
@@ -13,8 +12,6 @@ from agentcore_review import diff
 from tests.support.commands import Operator
 from tests.support.release import V1
 from tests.support.sprout import ADA
-
-pytestmark = pytest.mark.upgrade
 
 # They hold data or messages in flight, or stored schedules name them.
 KEPT_TYPES = ("::Key", "::Memory", "::Bucket", "::Table", "::Queue", "::ScheduleGroup")

@@ -1,11 +1,7 @@
 """Queue messages of each released format, in flight across a deploy, are still run."""
 
-import pytest
-
 from tests.support.release import SUPERGROUP, Release
 from tests.support.sprout import ADA, BEN, WEEKLY_PROMPT, Sprout
-
-pytestmark = pytest.mark.upgrade
 
 
 def test_an_answer_that_was_paid_for_is_delivered_without_the_model(

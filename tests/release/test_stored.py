@@ -5,8 +5,6 @@ import pytest
 from tests.support.release import SUPERGROUP, V1, V2
 from tests.support.sprout import ADA, BEN, DAY, HOUR, actor_of
 
-pytestmark = pytest.mark.upgrade
-
 
 def test_a_conversation_goes_on_with_all_that_was_known(release, sprout):
     sprout.say(ADA, "What is in the north bed, and what is my soil?")

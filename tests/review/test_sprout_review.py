@@ -14,8 +14,6 @@ from tests.support.synth import new_app, only
 BASELINE = ROOT / "stacks" / "sprout" / "stateful.json"
 REFRESH = "If the change is meant, run `make snapshots`."
 
-pytestmark = pytest.mark.xdist_group("validators")
-
 
 def synthesize(**context):
     app = new_app(**json.loads((ROOT / "cdk.json").read_text())["context"], **context)

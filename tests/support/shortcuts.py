@@ -11,6 +11,7 @@ from functools import cache
 from types import SimpleNamespace
 
 import botocore.endpoint
+import botocore.httpsession
 import botocore.regions
 import botocore.session
 from botocore.auth import AUTH_TYPE_MAPS, BaseSigner
@@ -24,6 +25,8 @@ def speed_up_botocore():
     _share_what_models_define()
     _share_event_handlers()
     AUTH_TYPE_MAPS.update(v4=_NameOnly, s3v4=_NameOnly)
+    # No test uses TLS.
+    botocore.httpsession.create_urllib3_context = cache(botocore.httpsession.create_urllib3_context)
     # Retries are made, but without the pause between them.
     botocore.endpoint.time = SimpleNamespace(sleep=lambda _: None, time=time.time)
 

@@ -44,9 +44,6 @@ def template(request):
     return template_of(checked_sprout(*request.param))
 
 
-pytestmark = pytest.mark.xdist_group("validators")
-
-
 def test_the_hundred_chats_that_the_docs_promise_fit():
     chats = list(range(8_000_000_000, 8_000_000_100))
     stack = SproutStack(new_app(allowed_chats=chats), "Sprout")
