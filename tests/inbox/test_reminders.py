@@ -166,6 +166,25 @@ def test_a_reminder_that_could_not_be_scheduled_is_admitted_and_tried_again(own,
     assert len(own.schedules()) == 1
 
 
+def test_a_reminder_that_scheduler_refuses_holds_up_no_other(own, cloud, telegram):
+    def is_at_eight(call):
+        return call.params["ScheduleExpression"] == "cron(0 8 * * ? *)"
+
+    cloud.faults.fail("CreateSchedule", "ValidationException", times=None, when=is_at_eight)
+    remind(own)
+    later = own.data().reminders.create(plan(Repeating(times=["20:00"])), write_id="later")
+    confirm(own)
+    fire_when_due(own, later)
+    assert telegram.texts(42)[-2:] == [texts.NOT_SCHEDULED, "Time to water"]
+
+    own.data().reminders.cancel(later.id)
+    confirm(own)
+    assert own.schedules() == []
+    cloud.faults.clear()
+    own.say("anything")
+    assert len(own.schedules()) == 1
+
+
 def test_a_schedule_whose_creation_seemed_to_fail_is_not_made_twice(own, cloud):
     cloud.faults.fail("CreateSchedule", "AccessDeniedException", after=True)
     remind(own)

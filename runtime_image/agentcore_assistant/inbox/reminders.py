@@ -13,7 +13,7 @@ from agentcore_assistant.inbox.chats import Chat, Scheduled
 from agentcore_assistant.inbox.ledger import Entry, Reply, SentReminder
 from agentcore_assistant.inbox.occurrences import ReminderPointer
 from agentcore_assistant.inbox.own_agent import DataAccess
-from agentcore_assistant.inbox.retries import Attempt, JobFailure, failure_reason
+from agentcore_assistant.inbox.retries import Attempt, JobFailure, failure_reason, is_outage
 from agentcore_assistant.telemetry import Telemetry
 
 if TYPE_CHECKING:
@@ -52,17 +52,26 @@ class Reminders:
         force |= self.chat.state.synced_with != schedules.identity
         self.chat.change(synced_with=_OUT_OF_DATE)
         wanted: dict[str, Scheduled] = {}
+        refusal: Exception | None = None
         for reminder in self._data().reminders.all():
             name, before = self._schedule_name(reminder), known.get(reminder.id)
             scheduled = before or Scheduled(name=name, thread_id=self.thread_id)
             if scheduled.name != name:
                 scheduled = scheduled.model_copy(update={"name": name, "taken_by": None})
             if (force or scheduled != before) and not scheduled.taken_by:
-                self._create(name, reminder)
+                try:
+                    self._create(name, reminder)
+                except Exception as error:
+                    if is_outage(error):
+                        raise
+                    refusal = error  # It may last, so the other reminders must not wait for it.
             wanted[reminder.id] = scheduled
         for name in {old.name for old in known.values()} - {new.name for new in wanted.values()}:
             schedules.delete(name)
-        self.chat.change(schedules=wanted, synced_with=schedules.identity)
+        synced_with = _OUT_OF_DATE if refusal else schedules.identity
+        self.chat.change(schedules=wanted, synced_with=synced_with)
+        if refusal:
+            raise refusal
 
     def suspend(self, *also: str) -> None:
         """Delete the chat's schedules. The rows stay, to be scheduled when the chat is back."""
