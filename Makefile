@@ -88,7 +88,10 @@ snapshots: install ## Renew the policy snapshots and the upgrade guard's baselin
 ## Slow suites
 # What they download comes first, so that their tests too stay on loopback.
 .PHONY: test-cli test-upgrade test-ci-tools test-faults test-examples test-install test-manual
-.PHONY: test-validators test-deploy test-openclaw test-image
+.PHONY: test-features test-validators test-deploy test-openclaw test-image
+
+test-features: install ## Each further feature end to end, and the default engine in a real process
+	$(BIN)/pytest --numprocesses auto --dist loadgroup tests/features tests/engines $(ARGS)
 
 test-validators: install ## Templates under CDK's validator, and permissions under an IAM simulator
 	$(BIN)/pytest tests/validators tests/permissions examples/snapshot_test $(ARGS)

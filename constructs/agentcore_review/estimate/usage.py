@@ -8,7 +8,7 @@ DAYS = 30
 class Usage(NamedTuple):
     """Of each agent and each memory in the template. `MEANINGS` explains the fields.
 
-    The sizes of the prompt's parts are Sprout's, which tests/e2e/test_cost.py measures.
+    The sizes of the prompt's parts are Sprout's, as tests/features/test_cost.py measures.
     """
 
     messages: float = 30
