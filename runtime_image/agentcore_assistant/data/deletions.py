@@ -4,7 +4,7 @@ Memory refuses to delete a record in its first seconds, lists a deleted one for 
 may still be extracting others. Each case is a row here, which the worker's sweep takes up.
 """
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
@@ -14,6 +14,7 @@ from agentcore_assistant.data.rows import (
     CHOSEN,
     DELETED,
     LATE_RECORDS,
+    RESENT,
     SOURCES,
     START_OF_TIME,
     VERSION1_MARK,
@@ -64,9 +65,9 @@ class LateRecords(Schema):
     said_until: Moment | None
     # If there are any, only records in these count, and reflections, which may be further up.
     namespaces: frozenset[str] = frozenset()
-    # Records from that time which were seen and not chosen, or written in place of chosen ones.
+    # Records from that time which the model has seen, or were written in place of chosen ones.
     kept_ids: frozenset[str] = frozenset()
-    # Unchosen facts and preferences that consolidation may merge into a late record.
+    # Facts and preferences that must stay, and that consolidation may merge into a late record.
     neighbours: tuple[Record, ...] = ()
     # The time of each active conversation's last extracted turn.
     extracted_until: dict[str, Moment] = {}
@@ -83,9 +84,14 @@ class LateRecords(Schema):
         """Whether it only watches for records that should have come long ago."""
         return bool(self.awaited and self.said_until and not (self.deleted or self.has_held))
 
+    def keeps(self, record: Record) -> bool:
+        """A neighbour is known by its text, since a write that seemed to fail gave no id."""
+        return record.id in self.kept_ids or any(
+            record.content == neighbour.content for neighbour in self.neighbours
+        )
+
     def is_new(self, record: Record) -> bool:
-        created_at = record.created_at or record.at
-        return created_at > self.created_after and record.id not in self.kept_ids
+        return (record.created_at or record.at) > self.created_after and not self.keeps(record)
 
     def covers(self, record: Record) -> bool:
         def is_inside(namespace: str) -> bool:
@@ -114,17 +120,28 @@ class LateRecords(Schema):
                 "kept_ids": old.kept_ids | self.kept_ids,
                 "extracted_until": self.extracted_until | old.extracted_until,
                 "awaited": awaited,
+                "ends_at": max(old.ends_at, self.ends_at),
             }
         )
         return joined.having_deleted(self.deleted, now)
+
+    def having_written(self, records: Sequence[Record], now: datetime) -> "LateRecords":
+        """Keeps records that were just written. Each replaces a neighbour that has its text."""
+        by_text = {record.content: record for record in records}
+        changes = {
+            "kept_ids": self.kept_ids | {record.id for record in records},
+            "neighbours": tuple(by_text.get(old.content, old) for old in self.neighbours),
+            "ends_at": max(self.ends_at, now + LISTING_LAG),
+        }
+        return self.model_copy(update=changes)
 
     def having_deleted(self, times: Set[datetime], now: datetime) -> "LateRecords":
         """Notes that late records of these times have come, so their turns are not awaited."""
         deleted, awaited = self.deleted | times, self.awaited
         if awaited and deleted and awaited <= max(deleted):
             awaited = None
-        changes = {"deleted": deleted, "awaited": awaited, "ends_at": now + LISTING_LAG}
-        return self.model_copy(update=changes)
+        ends_at = max(self.ends_at, now + LISTING_LAG)
+        return self.model_copy(update={"deleted": deleted, "awaited": awaited, "ends_at": ends_at})
 
 
 class DeletedRecords(Schema):
@@ -147,6 +164,13 @@ class KeptSources(Schema):
     until: Moment = START_OF_TIME
 
 
+class ResentTurns(Schema):
+    """The turns that a sweep last sent to extraction. They are older than their records will be."""
+
+    said_from: Moment = START_OF_TIME
+    sent_at: Moment = START_OF_TIME
+
+
 class WithheldMessages(Schema):
     """Messages that may state a fact which was forgotten under format version 1.
 
@@ -166,6 +190,7 @@ class PendingDeletions:
     withheld: WithheldMessages | None = None
     unfinished: tuple[ChosenPassages, ...] = ()
     sources: KeptSources = field(default_factory=KeptSources)
+    resent: ResentTurns = field(default_factory=ResentTurns)
 
     @classmethod
     def from_rows(cls, items: Mapping[str, Item]) -> "PendingDeletions":
@@ -181,7 +206,8 @@ class PendingDeletions:
             parsed(row, ChosenPassages) for key, row in items.items() if key.startswith(CHOSEN)
         )
         sources = parsed(items.get(SOURCES, {}), KeptSources) or KeptSources()
-        return cls(deleted, late, has_marks, withheld, tuple(filter(None, chosen)), sources)
+        resent = parsed(items.get(RESENT, {}), ResentTurns) or ResentTurns()
+        return cls(deleted, late, has_marks, withheld, tuple(filter(None, chosen)), sources, resent)
 
     @property
     def messages_since(self) -> datetime:
@@ -191,6 +217,11 @@ class PendingDeletions:
     @property
     def record_ids(self) -> set[str]:
         return {id for row in self.deleted.values() for id in row.namespaces}
+
+    @property
+    def edits(self) -> dict[str, str]:
+        """What the unfinished deletions put in place of each passage."""
+        return {id: text for chosen in self.unfinished for id, text in chosen.edits.items()}
 
     @property
     def merges(self) -> list[LateRecords]:
@@ -220,14 +251,13 @@ class PendingDeletions:
     def filter(self, records: Iterable[Record]) -> list[Record]:
         """The records that are not being deleted."""
         ids, watches = self.record_ids, list(filter(None, [self.late, *self.merges]))
-        # No sweep deletes these, so a search for something to forget must be able to show them.
-        kept = {id for watch in watches for id in watch.kept_ids}
-        return [
-            record
-            for record in records
-            if record.id not in ids
-            and (record.id in kept or not any(watch.covers(record) for watch in watches))
-        ]
+
+        def is_late(record: Record) -> bool:
+            # No sweep deletes a kept one, so a search for something to forget must show it.
+            is_covered = any(watch.covers(record) for watch in watches)
+            return is_covered and not any(watch.keeps(record) for watch in watches)
+
+        return [record for record in records if not (record.id in ids or is_late(record))]
 
 
 class Deletions:
@@ -272,6 +302,9 @@ class Deletions:
 
     def end_late(self) -> None:
         self._rows.delete(LATE_RECORDS)
+
+    def save_resent(self, resent: ResentTurns) -> None:
+        self._rows.put(RESENT, resent, expires=resent.sent_at + _DONE_RETENTION)
 
     def keep_sources(self, until: datetime, now: datetime) -> None:
         until = max(until, (self._rows.get(SOURCES, KeptSources) or KeptSources()).until)

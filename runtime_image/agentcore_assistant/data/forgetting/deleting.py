@@ -7,12 +7,16 @@ from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from agentcore_assistant.data.deletions import LISTING_LAG, ChosenPassages, LateRecords
+from agentcore_assistant.data.deletions import (
+    LISTING_LAG,
+    ChosenPassages,
+    LateRecords,
+    PendingDeletions,
+)
 from agentcore_assistant.data.forgetting import items
 from agentcore_assistant.data.forgetting.candidates import complete_until, other_items
 from agentcore_assistant.data.forgetting.events import by_turn, replace_event, with_texts
 from agentcore_assistant.data.forgetting.items import (
-    STATEMENTS,
     Candidates,
     Edits,
     File,
@@ -23,15 +27,14 @@ from agentcore_assistant.data.forgetting.items import (
     edited,
 )
 from agentcore_assistant.data.forgetting.late_records import expect_late_records, sweep_late_records
-from agentcore_assistant.data.forgetting.undeleted import delete_extracted, retry_deletion
+from agentcore_assistant.data.forgetting.records import check_rewritings, edit_records, rests_of
+from agentcore_assistant.data.forgetting.undeleted import retry_deletion
 from agentcore_assistant.data.notes import Note, Revision
 from agentcore_assistant.data.progress import progress_key
 from agentcore_assistant.data.reminders import Reminder
 from agentcore_assistant.data.rows import Refused
-from agentcore_assistant.ids import digest
-from agentcore_assistant.memory import Event, Filter, NewRecord, Record
+from agentcore_assistant.memory import Event, Filter, Record
 from agentcore_assistant.memory.events import TURN
-from agentcore_assistant.memory.metadata import fitting
 
 if TYPE_CHECKING:
     from agentcore_assistant.data.actor import ActorData
@@ -53,7 +56,8 @@ def delete_passages(
     having = _having(candidates.items, edits)
     turns = [item.source for item in having if isinstance(item.source, PastTurn)]
     turns += _source_photo_turn(data, having, edits)
-    records = _records_of(having)
+    records, pending = _records_of(having), data.pinned().deletions
+    check_rewritings(records, edits, pending.edits)
     chosen = ChosenPassages(
         edits=dict(edits),
         turns=tuple((turn.conversation_id, turn.key) for turn in turns),
@@ -63,11 +67,16 @@ def delete_passages(
 
     # Saved before the messages go, since afterwards nothing would show that it is needed.
     events = [copies[0] for copies, _ in changes]
-    if late := expect_late_records(data, candidates, events, records, now):
+    rests = rests_of(records, edits)
+    if late := expect_late_records(data, pending, candidates, events, records, rests, now):
         data.deletions.save_late(late)
     data.progress.purge({progress_key(candidates.turn_id), *(turn.key for turn in turns)})
     data.deletions.begin(chosen, now)
-    _carry_out(data, chosen, having, changes, late, now)
+    try:
+        _carry_out(data, chosen, having, changes, replace(pending, late=late), now)
+    except Exception:
+        _hold_new_turns(data, now)
+        raise
     return list(found.values())
 
 
@@ -102,6 +111,14 @@ def delete_listed(data: "ActorData", records: Sequence[Record]) -> None:
     delete_passages(data, Candidates([chosen], (), complete_until(recent, now)), edits, now)
 
 
+def _hold_new_turns(data: "ActorData", now: datetime) -> None:
+    """The sweep would not recognize a chosen record that a new turn had been merged into."""
+    pending = data.pinned().deletions
+    if pending.unfinished:
+        hold = LateRecords(created_after=now, said_from=now, said_until=None, ends_at=now)
+        data.deletions.save_late(hold.added_to(pending.late, now))
+
+
 def _resume(data: "ActorData", chosen: ChosenPassages, now: datetime) -> None:
     if chosen.newest_record_at and now - chosen.newest_record_at < LISTING_LAG:
         return  # A search found that record, and the listing below would miss it.
@@ -111,7 +128,7 @@ def _resume(data: "ActorData", chosen: ChosenPassages, now: datetime) -> None:
     records = pinned.deletions.filter(r for r in data.memory.own_records() if r.kind != "note")
     stored = [*map(items.record_item, records), *other_items(data, pinned.profile)]
     having, changes = _having(stored, chosen.edits), _event_changes(data, chosen)
-    _carry_out(data, chosen, having, changes, pinned.deletions.late, now)
+    _carry_out(data, chosen, having, changes, pinned.deletions, now)
 
 
 def _having(stored: Sequence[Item], edits: Edits) -> list[Item]:
@@ -153,13 +170,14 @@ def _carry_out(
     chosen: ChosenPassages,
     having: Sequence[Item],
     changes: Sequence[_EventChange],
-    late: LateRecords | None,
+    pending: PendingDeletions,
     now: datetime,
 ) -> None:
     """Every step can be repeated, since an id names nothing once its passage has gone."""
     try:
         _edit_waiting_turns(data, chosen.edits)
-        _edit_records(data, _records_of(having), chosen.edits, late, now)
+        # With every pending edit, since a listing will not show the new records for minutes.
+        edit_records(data, _records_of(having), pending.edits | chosen.edits, pending.late, now)
         for copies, new in changes:
             replace_event(data, copies, new, extract=False)
         data.media.delete_photos([key for _, key in chosen.turns])
@@ -184,36 +202,6 @@ def _edit_waiting_turns(data: "ActorData", edits: Edits) -> None:
 def _edited_event(event: Event, edits: Edits) -> Event | None:
     turn = event.conversation_id, event.metadata.get(TURN)
     return with_texts(event, lambda m: edited(items.message_place(*turn, m.role), m.text, edits))
-
-
-def _edit_records(
-    data: "ActorData",
-    records: Sequence[Record],
-    edits: Edits,
-    late: LateRecords | None,
-    now: datetime,
-) -> None:
-    """What is left of a record becomes a new one, without the metadata inferred from the whole."""
-    speaker_of = partial(fitting, data.memory.settings.keys)
-    rests = [
-        NewRecord(
-            text, record.kind, speaker_of(record.speaker_only), record.at, record.conversation_id
-        )
-        for record in records
-        if (text := _rest_of(record, edits))
-    ]
-    token = digest(*(record.id for record in records), *(rest.text for rest in rests))
-    new_ids = data.memory.create_records(rests, token=token)
-    if late and new_ids:
-        late = late.model_copy(update={"kept_ids": late.kept_ids | set(new_ids)})
-        data.deletions.save_late(late)
-    delete_extracted(data, records, now, kept_ids=new_ids)
-
-
-def _rest_of(record: Record, edits: Edits) -> str:
-    if record.kind in STATEMENTS:
-        return edits[items.record_item(record).passages[0].id]
-    return edited(items.record_place(record), record.text, edits).strip()
 
 
 def _edit_other(data: "ActorData", item: Item, edits: Edits) -> None:

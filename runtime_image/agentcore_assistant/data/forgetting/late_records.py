@@ -11,16 +11,21 @@ from datetime import datetime, timedelta
 from functools import partial
 from typing import TYPE_CHECKING
 
-from agentcore_assistant.data.deletions import EXTRACTION_TIME, LateRecords, PendingDeletions
+from agentcore_assistant.data.deletions import (
+    EXTRACTION_TIME,
+    LateRecords,
+    PendingDeletions,
+    ResentTurns,
+)
 from agentcore_assistant.data.forgetting.events import by_turn, replace_event
 from agentcore_assistant.data.forgetting.items import STATEMENTS, Candidates, record_item
+from agentcore_assistant.data.forgetting.records import write_records
 from agentcore_assistant.data.forgetting.undeleted import OLDEST_EXTRACTED, delete_extracted
 from agentcore_assistant.data.index import END_OF_TIME
 from agentcore_assistant.data.rows import START_OF_TIME
 from agentcore_assistant.ids import digest
-from agentcore_assistant.memory import Event, Filter, NewRecord, Record
+from agentcore_assistant.memory import Event, Filter, Record
 from agentcore_assistant.memory.events import HELD, is_extracted
-from agentcore_assistant.memory.metadata import fitting
 
 if TYPE_CHECKING:
     from agentcore_assistant.data.actor import ActorData
@@ -37,18 +42,22 @@ _MAX_RECENT_MESSAGES = 2000
 
 def expect_late_records(
     data: "ActorData",
+    pending: PendingDeletions,
     candidates: Candidates,
     changed_events: Sequence[Event],
     chosen: Collection[Record],
+    rests: Sequence[Record],
     now: datetime,
 ) -> LateRecords | None:
-    """What extraction may still make of the latest turns, with what is expected already."""
-    pending = data.pinned().deletions
+    """What extraction may still make of the latest turns, with what is expected already.
+
+    `rests` are what is to stay of the chosen records.
+    """
     seen = [item.source for item in candidates.items if isinstance(item.source, Record)]
     recent = [event for event in changed_events if event.at > now - OLDEST_EXTRACTED]
     # The kept sources cannot be extracted again, so their other records must stay.
     after_sources = pending.sources.until + timedelta(milliseconds=1)
-    since = max(now - 2 * EXTRACTION_TIME, after_sources)
+    since = max(_in_extraction_from(pending, now), after_sources)
     for conversation_id in _conversations_since(data, since):
         recent += (event for event in data.memory.events(conversation_id) if event.at >= since)
     recent = sorted(filter(is_extracted, recent), key=lambda event: event.at)
@@ -67,7 +76,7 @@ def expect_late_records(
             said_until=None if waiting else max(extracted.values()),
             extracted_until=extracted,
             awaited=waiting[-1].at if waiting else None,
-            ends_at=now,
+            ends_at=max(now, pending.resent.sent_at + EXTRACTION_TIME),
         ).added_to(late, now)
     if late is None:
         return None
@@ -75,13 +84,16 @@ def expect_late_records(
     # The neighbours found now were not shown to the model, so a new one still counts as late.
     found = [r for r in _neighbours(data, waiting) if (r.created_at or r.at) <= late.created_after]
     statements = [record for record in seen if record.kind in STATEMENTS][:_NEIGHBOURS_OF_A_TURN]
-    gone = pending.record_ids | {record.id for record in chosen}
+    gone, chosen_texts = pending.record_ids, {record.content for record in chosen}
     # An interrupted deletion may not have come to its records yet.
-    unfinished = {id for earlier in pending.unfinished for id in earlier.edits}
+    unfinished = pending.edits
     neighbours = {
-        record.id: record
-        for record in (*late.neighbours, *found, *statements)
-        if record.id not in gone and record_item(record).passages[0].id not in unfinished
+        record.content: record
+        for record in (*rests, *late.neighbours, *found, *statements)
+        if record.kind in STATEMENTS
+        and record.id not in gone
+        and record.content not in chosen_texts
+        and record_item(record).passages[0].id not in unfinished
     }
     new_ids = {r.id for r in seen if (r.created_at or r.at) > late.created_after}
     kept = {"kept_ids": (late.kept_ids | new_ids) - gone, "neighbours": _fitting(neighbours)}
@@ -109,7 +121,7 @@ def sweep_late_records(data: "ActorData", now: datetime) -> None:
         waiting = {"said_until": late.said_until or now, "has_held": True, "ends_at": now}
         data.deletions.save_late(late.model_copy(update=waiting))
     else:
-        _restore_neighbours(data, late)
+        _restore_neighbours(data, late, now)
         _extract_again(data, late, pending, now)
         if late.awaited and (now - late.awaited).total_seconds() < LATE_RECORDS_TIMEOUT_SECONDS:
             data.deletions.save_late(_overdue(late))
@@ -128,6 +140,12 @@ def _overdue(late: LateRecords) -> LateRecords:
             "has_held": False,
         }
     )
+
+
+def _in_extraction_from(pending: PendingDeletions, now: datetime) -> datetime:
+    """The time of the oldest turn that Memory may still be extracting."""
+    recent, resent = now - 2 * EXTRACTION_TIME, pending.resent
+    return min(recent, resent.said_from) if resent.sent_at > recent else recent
 
 
 def _conversations_since(data: "ActorData", since: datetime) -> set[str]:
@@ -178,15 +196,15 @@ def _fitting(records: Mapping[str, Record]) -> tuple[Record, ...]:
     return tuple(kept)
 
 
-def _restore_neighbours(data: "ActorData", late: LateRecords) -> None:
+def _restore_neighbours(data: "ActorData", late: LateRecords, now: datetime) -> None:
     if not (late.deleted and late.neighbours):
         return
-    memory = data.memory
-    stored = {record.id for record in memory.records(["fact", "preference"])}
-    if lost := [record for record in late.neighbours if record.id not in stored]:
-        keys = memory.settings.keys
-        records = [NewRecord(r.content, r.kind, fitting(keys, r.metadata), r.at) for r in lost]
-        memory.create_records(records, token=digest(*(record.id for record in lost)))
+    stored = data.memory.records(["fact", "preference"])
+    ids, texts = {record.id for record in stored}, {record.content for record in stored}
+    if lost := [r for r in late.neighbours if r.id not in ids and r.content not in texts]:
+        # With the time, since what one round has restored can be merged and deleted again.
+        token = digest(late.ends_at.isoformat(), *(record.id for record in lost))
+        write_records(data, lost, token, now)
 
 
 def _extract_again(
@@ -206,10 +224,17 @@ def _extract_again(
         return
     data.unrecorded.flush()
     data.messages.sync(now)
-    for conversation_id in _conversations_since(data, late.said_from):
+    turns: list[list[Event]] = []
+    for conversation_id in sorted(_conversations_since(data, late.said_from)):
         until = _extracted_before(data, conversation_id, late) if deleted else END_OF_TIME
-        for copies in by_turn(data.memory.events(conversation_id)):
-            event = copies[-1]
-            if HELD in event.metadata or lost_its_records(event, until):
-                metadata = {key: value for key, value in event.metadata.items() if key != HELD}
-                replace_event(data, copies, replace(event, metadata=metadata), extract=True)
+        turns += (
+            copies
+            for copies in by_turn(data.memory.events(conversation_id))
+            if HELD in copies[-1].metadata or lost_its_records(copies[-1], until)
+        )
+    if turns:
+        said_from = min(_in_extraction_from(pending, now), *(copies[-1].at for copies in turns))
+        data.deletions.save_resent(ResentTurns(said_from=said_from, sent_at=now))
+    for copies in turns:
+        metadata = {key: value for key, value in copies[-1].metadata.items() if key != HELD}
+        replace_event(data, copies, replace(copies[-1], metadata=metadata), extract=True)

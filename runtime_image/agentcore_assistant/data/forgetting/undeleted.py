@@ -58,12 +58,19 @@ def retry_deletion(data: "ActorData", key: str, row: DeletedRecords, now: dateti
     finally:
         # Only a listing tells a record that is gone from one that Memory has refused.
         can_tell = not left or now - row.at >= LISTING_LAG
+        just_deleted = row.namespaces.keys() - left
         if left and can_tell:
             left &= {record.id for record in data.memory.own_records()}
         if row.merges and can_tell:
             gone = frozenset(row.namespaces.keys() - left)
-            if namespaces := frozenset(row.namespaces[id] for id in gone - row.gone):
-                late = row.merges.model_copy(update={"namespaces": namespaces})
+            if newly_gone := gone - row.gone:
+                # A record that was still there to delete has not been merged so far.
+                vanished = newly_gone - just_deleted
+                namespaces = frozenset(row.namespaces[id] for id in vanished or newly_gone)
+                since = row.merges.created_after if vanished else now
+                late = row.merges.model_copy(
+                    update={"namespaces": namespaces, "created_after": since}
+                )
                 data.deletions.save_late(late.added_to(data.pinned().deletions.late, now))
             merges = row.merges.model_copy(update={"created_after": now - LISTING_LAG})
             row = row.model_copy(update={"merges": merges, "gone": gone})
