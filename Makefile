@@ -102,10 +102,12 @@ test-cli: install ## The command agentcore-assistant
 test-upgrade: install ## What earlier releases stored, opened with today's code
 	$(BIN)/pytest tests/release $(ARGS)
 
+LONG_FAULTS := tests/faults/test_run.py tests/faults/test_sweep.py
+
 # SEED=7 chooses another run. The longest test comes first, to have a core to itself.
 test-faults: install ## The long run under faults, and the limits
 	$(BIN)/pytest --numprocesses auto --maxschedchunk 1 \
-		$(patsubst %,tests/faults/test_%.py,run sweep breaks outages limits) $(ARGS)
+		$(LONG_FAULTS) $(filter-out $(LONG_FAULTS),$(wildcard tests/faults/test_*.py)) $(ARGS)
 
 test-examples: install ## Every example under the outside checkers, and on Strands and LangGraph
 	$(BIN)/uv pip install --quiet --python $(BIN)/python -c requirements-dev.txt -r tests/examples/requirements.txt

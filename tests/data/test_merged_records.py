@@ -1,13 +1,16 @@
 """Consolidation merges records while facts are being forgotten, and writes fail meanwhile."""
 
 import re
+from unittest.mock import patch
 
 import pytest
 from botocore.exceptions import ClientError
 
+from agentcore_assistant.data.forgetting import delete_listed
 from agentcore_assistant.data.rows import Refused
 from agentcore_local.memory.extractors import Extracted, Statement
 from tests.support.actors import forget
+from tests.support.worker import Killed
 
 DAY = 24 * 3600
 CREATE = "BatchCreateMemoryRecords"
@@ -130,20 +133,50 @@ def test_a_restored_fact_outlasts_a_failure_of_that_sweep(
     assert settle() == {"basil", "leek"}
 
 
+@pytest.mark.parametrize("hours", [0, 2])
 def test_no_new_turn_is_merged_into_a_record_that_is_still_to_be_rewritten(
-    cloud, data, say, long_ago, settle
+    cloud, data, say, wait, long_ago, settle, hours
 ):
     long_ago("I grow basil and poppy.")
-    cloud.faults.fail(CREATE, "AccessDeniedException")
-    with pytest.raises(ClientError):
+    with patch.object(data.memory, "create_records", side_effect=Killed), pytest.raises(Killed):
         forget(data, "Grows poppy", "poppy", keep={fact("basil", "poppy"): fact("basil")})
+    cloud.faults.fail(CREATE, "AccessDeniedException", times=None)
+    wait(*[3600] * hours)
 
     say("I grow kale.")
+    wait(300)
+    cloud.faults.clear()
 
     assert settle() == {"basil", "kale"}
 
 
-def test_a_record_that_is_still_to_be_rewritten_takes_no_other_rewriting(
+def test_a_turn_that_was_held_is_extracted_if_the_deletion_is_repeated(
+    cloud, data, say, long_ago, settle
+):
+    long_ago("I grow poppy. I have a dog.")
+    cloud.faults.fail(CREATE, "AccessDeniedException")
+    with pytest.raises(ClientError):
+        forget(data, "Grows poppy", "poppy")
+    say("I grow kale.")
+
+    forget(data, "Grows poppy", "poppy")
+
+    assert settle() == {"kale"}
+
+
+def test_an_unwritten_rest_goes_with_its_record(cloud, data, say, long_ago, settle):
+    long_ago("I grow leek and poppy.")
+    say("I have a dog.")
+    cloud.faults.fail(CREATE, "AccessDeniedException")
+    with pytest.raises(ClientError):
+        forget(data, "Grows poppy", "poppy", keep={fact("leek", "poppy"): fact("leek")})
+
+    delete_listed(data, [record for record in data.known() if record.kind == "fact"])
+
+    assert settle() == set()
+
+
+def test_a_record_that_is_still_to_be_rewritten_refuses_another_text(
     cloud, data, long_ago, settle
 ):
     long_ago("I grow kale and poppy.")

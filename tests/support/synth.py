@@ -17,7 +17,7 @@ VALIDATED = {"@aws-cdk/core:validateAgainstDefaultRules": True}
 def new_app(outdir=None, *, bundled=False, **context):
     """CDK's validator runs only with `VALIDATED`, without which it could fail no test.
 
-    It takes seconds to start in each process, so such tests belong in tests/validators.
+    It takes seconds to start in each process, so such tests belong in a slow suite.
     """
     quick = {"aws:cdk:disable-creation-stack-traces": True, "aws:cdk:disable-stack-trace": True}
     return cdk.App(

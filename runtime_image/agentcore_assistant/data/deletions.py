@@ -14,7 +14,7 @@ from agentcore_assistant.data.rows import (
     CHOSEN,
     DELETED,
     LATE_RECORDS,
-    RESENT,
+    SENT_AGAIN,
     SOURCES,
     START_OF_TIME,
     VERSION1_MARK,
@@ -37,6 +37,11 @@ _PENDING_RETENTION = timedelta(days=14)
 _DONE_RETENTION = timedelta(days=1)
 
 
+def wording(record: Record) -> tuple[object, ...]:
+    """What a record and a copy of it have in common."""
+    return record.kind, record.content, *record.speaker_only.values()
+
+
 class ChosenPassages(Schema):
     """A deletion that has begun. If it is interrupted, the sweep finishes it."""
 
@@ -46,6 +51,9 @@ class ChosenPassages(Schema):
     turns: tuple[tuple[str, str | None], ...]
     # When the newest record that has one of them was created.
     newest_record_at: Moment | None = None
+    # Until its records are changed, new turns are held back. If one were merged into such a record,
+    # the passage would get another id.
+    holds_turns: bool = False
 
     @property
     def key(self) -> str:
@@ -85,10 +93,8 @@ class LateRecords(Schema):
         return bool(self.awaited and self.said_until and not (self.deleted or self.has_held))
 
     def keeps(self, record: Record) -> bool:
-        """A neighbour is known by its text, since a write that seemed to fail gave no id."""
-        return record.id in self.kept_ids or any(
-            record.content == neighbour.content for neighbour in self.neighbours
-        )
+        """A neighbour is known by its wording, since a write that seemed to fail gave no id."""
+        return record.id in self.kept_ids or wording(record) in map(wording, self.neighbours)
 
     def is_new(self, record: Record) -> bool:
         return (record.created_at or record.at) > self.created_after and not self.keeps(record)
@@ -126,11 +132,11 @@ class LateRecords(Schema):
         return joined.having_deleted(self.deleted, now)
 
     def having_written(self, records: Sequence[Record], now: datetime) -> "LateRecords":
-        """Keeps records that were just written. Each replaces a neighbour that has its text."""
-        by_text = {record.content: record for record in records}
+        """Keeps records that were just written. Each replaces a neighbour that has its wording."""
+        copies = {wording(record): record for record in records}
         changes = {
             "kept_ids": self.kept_ids | {record.id for record in records},
-            "neighbours": tuple(by_text.get(old.content, old) for old in self.neighbours),
+            "neighbours": tuple(copies.get(wording(old), old) for old in self.neighbours),
             "ends_at": max(self.ends_at, now + LISTING_LAG),
         }
         return self.model_copy(update=changes)
@@ -164,8 +170,8 @@ class KeptSources(Schema):
     until: Moment = START_OF_TIME
 
 
-class ResentTurns(Schema):
-    """The turns that a sweep last sent to extraction. They are older than their records will be."""
+class TurnsSentAgain(Schema):
+    """The turns that a sweep last sent to extraction, which may have been said hours before."""
 
     said_from: Moment = START_OF_TIME
     sent_at: Moment = START_OF_TIME
@@ -190,7 +196,7 @@ class PendingDeletions:
     withheld: WithheldMessages | None = None
     unfinished: tuple[ChosenPassages, ...] = ()
     sources: KeptSources = field(default_factory=KeptSources)
-    resent: ResentTurns = field(default_factory=ResentTurns)
+    sent_again: TurnsSentAgain = field(default_factory=TurnsSentAgain)
 
     @classmethod
     def from_rows(cls, items: Mapping[str, Item]) -> "PendingDeletions":
@@ -206,8 +212,10 @@ class PendingDeletions:
             parsed(row, ChosenPassages) for key, row in items.items() if key.startswith(CHOSEN)
         )
         sources = parsed(items.get(SOURCES, {}), KeptSources) or KeptSources()
-        resent = parsed(items.get(RESENT, {}), ResentTurns) or ResentTurns()
-        return cls(deleted, late, has_marks, withheld, tuple(filter(None, chosen)), sources, resent)
+        sent_again = parsed(items.get(SENT_AGAIN, {}), TurnsSentAgain) or TurnsSentAgain()
+        return cls(
+            deleted, late, has_marks, withheld, tuple(filter(None, chosen)), sources, sent_again
+        )
 
     @property
     def messages_since(self) -> datetime:
@@ -246,7 +254,8 @@ class PendingDeletions:
 
     @property
     def hold_extraction(self) -> bool:
-        return self.late is not None and self.late.said_until is None
+        is_open = self.late is not None and self.late.said_until is None
+        return is_open or any(chosen.holds_turns for chosen in self.unfinished)
 
     def filter(self, records: Iterable[Record]) -> list[Record]:
         """The records that are not being deleted."""
@@ -303,8 +312,8 @@ class Deletions:
     def end_late(self) -> None:
         self._rows.delete(LATE_RECORDS)
 
-    def save_resent(self, resent: ResentTurns) -> None:
-        self._rows.put(RESENT, resent, expires=resent.sent_at + _DONE_RETENTION)
+    def save_sent_again(self, sent_again: TurnsSentAgain) -> None:
+        self._rows.put(SENT_AGAIN, sent_again, expires=sent_again.sent_at + _DONE_RETENTION)
 
     def keep_sources(self, until: datetime, now: datetime) -> None:
         until = max(until, (self._rows.get(SOURCES, KeptSources) or KeptSources()).until)

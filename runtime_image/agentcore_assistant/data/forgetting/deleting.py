@@ -7,12 +7,7 @@ from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from agentcore_assistant.data.deletions import (
-    LISTING_LAG,
-    ChosenPassages,
-    LateRecords,
-    PendingDeletions,
-)
+from agentcore_assistant.data.deletions import LISTING_LAG, ChosenPassages, PendingDeletions
 from agentcore_assistant.data.forgetting import items
 from agentcore_assistant.data.forgetting.candidates import complete_until, other_items
 from agentcore_assistant.data.forgetting.events import by_turn, replace_event, with_texts
@@ -26,7 +21,11 @@ from agentcore_assistant.data.forgetting.items import (
     ProfileField,
     edited,
 )
-from agentcore_assistant.data.forgetting.late_records import expect_late_records, sweep_late_records
+from agentcore_assistant.data.forgetting.late_records import (
+    expect_late_records,
+    sweep_late_records,
+    with_held_turns,
+)
 from agentcore_assistant.data.forgetting.records import check_rewritings, edit_records, rests_of
 from agentcore_assistant.data.forgetting.undeleted import retry_deletion
 from agentcore_assistant.data.notes import Note, Revision
@@ -62,6 +61,7 @@ def delete_passages(
         edits=dict(edits),
         turns=tuple((turn.conversation_id, turn.key) for turn in turns),
         newest_record_at=max(filter(None, (r.created_at for r in records)), default=None),
+        holds_turns=bool(records),
     )
     changes = _event_changes(data, chosen)
 
@@ -72,11 +72,7 @@ def delete_passages(
         data.deletions.save_late(late)
     data.progress.purge({progress_key(candidates.turn_id), *(turn.key for turn in turns)})
     data.deletions.begin(chosen, now)
-    try:
-        _carry_out(data, chosen, having, changes, replace(pending, late=late), now)
-    except Exception:
-        _hold_new_turns(data, now)
-        raise
+    _carry_out(data, chosen, having, changes, replace(pending, late=late), now)
     return list(found.values())
 
 
@@ -109,14 +105,6 @@ def delete_listed(data: "ActorData", records: Sequence[Record]) -> None:
     recent = data.memory.records(filters=[Filter.after(now - LISTING_LAG)])
     edits = {passage.id: "" for item in chosen for passage in item.passages}
     delete_passages(data, Candidates([chosen], (), complete_until(recent, now)), edits, now)
-
-
-def _hold_new_turns(data: "ActorData", now: datetime) -> None:
-    """The sweep would not recognize a chosen record that a new turn had been merged into."""
-    pending = data.pinned().deletions
-    if pending.unfinished:
-        hold = LateRecords(created_after=now, said_from=now, said_until=None, ends_at=now)
-        data.deletions.save_late(hold.added_to(pending.late, now))
 
 
 def _resume(data: "ActorData", chosen: ChosenPassages, now: datetime) -> None:
@@ -174,10 +162,16 @@ def _carry_out(
     now: datetime,
 ) -> None:
     """Every step can be repeated, since an id names nothing once its passage has gone."""
+    late, was_holding = pending.late, any(earlier.holds_turns for earlier in pending.unfinished)
+    if was_holding:
+        late = with_held_turns(late, now)
+        data.deletions.save_late(late)
     try:
         _edit_waiting_turns(data, chosen.edits)
         # With every pending edit, since a listing will not show the new records for minutes.
-        edit_records(data, _records_of(having), pending.edits | chosen.edits, pending.late, now)
+        edit_records(data, _records_of(having), pending.edits | chosen.edits, late, now)
+        if was_holding:  # Memory may refuse a later step for good.
+            data.deletions.begin(chosen.model_copy(update={"holds_turns": False}), now)
         for copies, new in changes:
             replace_event(data, copies, new, extract=False)
         data.media.delete_photos([key for _, key in chosen.turns])

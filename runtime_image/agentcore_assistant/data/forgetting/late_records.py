@@ -15,7 +15,8 @@ from agentcore_assistant.data.deletions import (
     EXTRACTION_TIME,
     LateRecords,
     PendingDeletions,
-    ResentTurns,
+    TurnsSentAgain,
+    wording,
 )
 from agentcore_assistant.data.forgetting.events import by_turn, replace_event
 from agentcore_assistant.data.forgetting.items import STATEMENTS, Candidates, record_item
@@ -76,7 +77,7 @@ def expect_late_records(
             said_until=None if waiting else max(extracted.values()),
             extracted_until=extracted,
             awaited=waiting[-1].at if waiting else None,
-            ends_at=max(now, pending.resent.sent_at + EXTRACTION_TIME),
+            ends_at=max(now, pending.sent_again.sent_at + EXTRACTION_TIME),
         ).added_to(late, now)
     if late is None:
         return None
@@ -84,20 +85,28 @@ def expect_late_records(
     # The neighbours found now were not shown to the model, so a new one still counts as late.
     found = [r for r in _neighbours(data, waiting) if (r.created_at or r.at) <= late.created_after]
     statements = [record for record in seen if record.kind in STATEMENTS][:_NEIGHBOURS_OF_A_TURN]
-    gone, chosen_texts = pending.record_ids, {record.content for record in chosen}
+    gone = pending.record_ids
     # An interrupted deletion may not have come to its records yet.
     unfinished = pending.edits
-    neighbours = {
-        record.content: record
-        for record in (*rests, *late.neighbours, *found, *statements)
-        if record.kind in STATEMENTS
-        and record.id not in gone
-        and record.content not in chosen_texts
+    left_out, wordings = gone | {record.id for record in chosen}, set(map(wording, chosen))
+    unchosen = (
+        record
+        for record in (*late.neighbours, *found, *statements)
+        if record.id not in left_out
+        and wording(record) not in wordings
         and record_item(record).passages[0].id not in unfinished
-    }
+    )
+    neighbours = {record.id: record for record in (*rests, *unchosen) if record.kind in STATEMENTS}
     new_ids = {r.id for r in seen if (r.created_at or r.at) > late.created_after}
     kept = {"kept_ids": (late.kept_ids | new_ids) - gone, "neighbours": _fitting(neighbours)}
     return late.model_copy(update=kept)
+
+
+def with_held_turns(late: LateRecords | None, now: datetime) -> LateRecords:
+    """The same, or one that covers no turn, so that the sweep sends held turns to extraction."""
+    oldest = now - OLDEST_EXTRACTED
+    late = late or LateRecords(created_after=now, said_from=oldest, said_until=oldest, ends_at=now)
+    return late.model_copy(update={"has_held": True})
 
 
 def sweep_late_records(data: "ActorData", now: datetime) -> None:
@@ -144,8 +153,8 @@ def _overdue(late: LateRecords) -> LateRecords:
 
 def _in_extraction_from(pending: PendingDeletions, now: datetime) -> datetime:
     """The time of the oldest turn that Memory may still be extracting."""
-    recent, resent = now - 2 * EXTRACTION_TIME, pending.resent
-    return min(recent, resent.said_from) if resent.sent_at > recent else recent
+    recent, sent_again = now - 2 * EXTRACTION_TIME, pending.sent_again
+    return min(recent, sent_again.said_from) if sent_again.sent_at > recent else recent
 
 
 def _conversations_since(data: "ActorData", since: datetime) -> set[str]:
@@ -200,8 +209,8 @@ def _restore_neighbours(data: "ActorData", late: LateRecords, now: datetime) -> 
     if not (late.deleted and late.neighbours):
         return
     stored = data.memory.records(["fact", "preference"])
-    ids, texts = {record.id for record in stored}, {record.content for record in stored}
-    if lost := [r for r in late.neighbours if r.id not in ids and r.content not in texts]:
+    ids, wordings = {record.id for record in stored}, set(map(wording, stored))
+    if lost := [r for r in late.neighbours if r.id not in ids and wording(r) not in wordings]:
         # With the time, since what one round has restored can be merged and deleted again.
         token = digest(late.ends_at.isoformat(), *(record.id for record in lost))
         write_records(data, lost, token, now)
@@ -234,7 +243,7 @@ def _extract_again(
         )
     if turns:
         said_from = min(_in_extraction_from(pending, now), *(copies[-1].at for copies in turns))
-        data.deletions.save_resent(ResentTurns(said_from=said_from, sent_at=now))
+        data.deletions.save_sent_again(TurnsSentAgain(said_from=said_from, sent_at=now))
     for copies in turns:
         metadata = {key: value for key, value in copies[-1].metadata.items() if key != HELD}
         replace_event(data, copies, replace(copies[-1], metadata=metadata), extract=True)

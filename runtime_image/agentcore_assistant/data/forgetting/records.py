@@ -48,18 +48,9 @@ def edit_records(
 
 
 def rests_of(records: Sequence[Record], edits: Edits) -> list[Record]:
-    """What is left of each record, without the metadata that was inferred from the whole.
-
-    None is stored yet, so each has a made-up id of the form that Memory accepts.
-    """
+    """What is left of each record, without the metadata that was inferred from the whole."""
     return [
-        replace(
-            record,
-            id=f"mem-{digest(record.id, text, length=36)}",
-            text=text,
-            content=text,
-            metadata=record.speaker_only,
-        )
+        replace(record, text=text, content=text, metadata=record.speaker_only)
         for record in records
         if (text := _rest_of(record, edits))
     ]
