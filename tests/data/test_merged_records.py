@@ -141,7 +141,8 @@ def test_no_new_turn_is_merged_into_a_record_that_is_still_to_be_rewritten(
     with patch.object(data.memory, "create_records", side_effect=Killed), pytest.raises(Killed):
         forget(data, "Grows poppy", "poppy", keep={fact("basil", "poppy"): fact("basil")})
     cloud.faults.fail(CREATE, "AccessDeniedException", times=None)
-    wait(*[3600] * hours)
+    for _ in range(hours):
+        wait(3600)
 
     say("I grow kale.")
     wait(300)
@@ -176,9 +177,7 @@ def test_an_unwritten_rest_goes_with_its_record(cloud, data, say, long_ago, sett
     assert settle() == set()
 
 
-def test_a_record_that_is_still_to_be_rewritten_refuses_another_text(
-    cloud, data, long_ago, settle
-):
+def test_a_record_that_is_still_to_be_rewritten_refuses_another_text(cloud, data, long_ago, settle):
     long_ago("I grow kale and poppy.")
     cloud.faults.fail(CREATE, "AccessDeniedException")
     with pytest.raises(ClientError):

@@ -239,7 +239,7 @@ def _extract_again(
         turns += (
             copies
             for copies in by_turn(data.memory.events(conversation_id))
-            if HELD in copies[-1].metadata or lost_its_records(copies[-1], until)
+            if any(HELD in event.metadata or lost_its_records(event, until) for event in copies)
         )
     if turns:
         said_from = min(_in_extraction_from(pending, now), *(copies[-1].at for copies in turns))
