@@ -90,6 +90,26 @@ def test_a_fact_is_forgotten_while_a_much_older_turn_is_extracted_again(
     assert "poppy" not in str(stores.records())
 
 
+def test_a_fact_is_forgotten_while_its_turn_is_extracted_twice(
+    cloud, data, say, wait, extract, long_ago, settle
+):
+    long_ago("I take insulin. I have a dog.")
+    cloud.faults.fail(CREATE, "AccessDeniedException")
+    with pytest.raises(ClientError):
+        forget(data, "Takes insulin", "insulin")
+    say("I grow poppy.")
+    wait(0)
+    cloud.faults.fail("DeleteEvent", "AccessDeniedException")
+    assert not wait(300)
+    extract()
+    assert wait(0)
+
+    forget(data, "Grows poppy", "poppy")
+    say("I grow kale.")
+
+    assert settle() == {"kale"}
+
+
 def test_a_rest_is_kept_if_its_record_is_merged_first(cloud, data, say, extract, long_ago, settle):
     long_ago("I grow basil and poppy.")
     say("I grow kale.")

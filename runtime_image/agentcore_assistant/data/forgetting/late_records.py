@@ -71,13 +71,14 @@ def expect_late_records(
         late = merges.added_to(late, now)
     # Also if none waits: facts can come after the summary, and a sweep may have sent a turn again.
     if recent:
+        ends_at = max(now, pending.sent_again.sent_at + EXTRACTION_TIME)
         late = LateRecords(
             created_after=candidates.complete_until,
             said_from=max(recent[0].at - EXTRACTION_TIME, min(recent[0].at, after_sources)),
-            said_until=None if waiting else max(extracted.values()),
+            said_until=None if waiting or ends_at > now else max(extracted.values()),
             extracted_until=extracted,
             awaited=waiting[-1].at if waiting else None,
-            ends_at=max(now, pending.sent_again.sent_at + EXTRACTION_TIME),
+            ends_at=ends_at,
         ).added_to(late, now)
     if late is None:
         return None
