@@ -110,6 +110,24 @@ def test_a_fact_is_forgotten_while_its_turn_is_extracted_twice(
     assert settle() == {"kale"}
 
 
+def test_a_held_turn_keeps_what_it_is_merged_with_if_its_release_fails(
+    cloud, stores, data, say, wait, long_ago, settle
+):
+    long_ago("I grow basil.")
+    for number in range(20):
+        stores.extracted("/app/u1/facts/", f"I take insulin on day {number}.")
+    wait(300)
+    say("I take insulin daily.")
+    forget(data, "I take insulin daily", "daily")
+    say("I grow kale.")
+    wait(300)
+    cloud.faults.fail("DeleteEvent", "AccessDeniedException", skip=1)
+
+    assert not wait(300)
+
+    assert settle() == {"basil", "kale"}
+
+
 def test_a_rest_is_kept_if_its_record_is_merged_first(cloud, data, say, extract, long_ago, settle):
     long_ago("I grow basil and poppy.")
     say("I grow kale.")

@@ -245,6 +245,9 @@ def _extract_again(
     if turns:
         said_from = min(_in_extraction_from(pending, now), *(copies[-1].at for copies in turns))
         data.deletions.save_sent_again(TurnsSentAgain(said_from=said_from, sent_at=now))
+        # If a write fails, the next sweep must not take these turns' records for late ones.
+        closed = {"said_until": late.said_from, "neighbours": (), "has_held": True}
+        data.deletions.save_late(late.model_copy(update=closed))
     for copies in turns:
         metadata = {key: value for key, value in copies[-1].metadata.items() if key != HELD}
         replace_event(data, copies, replace(copies[-1], metadata=metadata), extract=True)
