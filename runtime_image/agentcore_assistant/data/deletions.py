@@ -37,7 +37,7 @@ _PENDING_RETENTION = timedelta(days=14)
 _DONE_RETENTION = timedelta(days=1)
 
 
-def wording(record: Record) -> tuple[object, ...]:
+def copy_key(record: Record) -> tuple[object, ...]:
     """What a record and a copy of it have in common."""
     return record.kind, record.content, *record.speaker_only.values()
 
@@ -93,8 +93,8 @@ class LateRecords(Schema):
         return bool(self.awaited and self.said_until and not (self.deleted or self.has_held))
 
     def keeps(self, record: Record) -> bool:
-        """A neighbour is known by its wording, since a write that seemed to fail gave no id."""
-        return record.id in self.kept_ids or wording(record) in map(wording, self.neighbours)
+        """A neighbour is known by what it says, since a write that seemed to fail gave no id."""
+        return record.id in self.kept_ids or copy_key(record) in map(copy_key, self.neighbours)
 
     def is_new(self, record: Record) -> bool:
         return (record.created_at or record.at) > self.created_after and not self.keeps(record)
@@ -132,11 +132,11 @@ class LateRecords(Schema):
         return joined.having_deleted(self.deleted, now)
 
     def having_written(self, records: Sequence[Record], now: datetime) -> "LateRecords":
-        """Keeps records that were just written. Each replaces a neighbour that has its wording."""
-        copies = {wording(record): record for record in records}
+        """Keeps records that were just written. Each replaces a neighbour that it copies."""
+        copies = {copy_key(record): record for record in records}
         changes = {
             "kept_ids": self.kept_ids | {record.id for record in records},
-            "neighbours": tuple(copies.get(wording(old), old) for old in self.neighbours),
+            "neighbours": tuple(copies.get(copy_key(old), old) for old in self.neighbours),
             "ends_at": max(self.ends_at, now + LISTING_LAG),
         }
         return self.model_copy(update=changes)

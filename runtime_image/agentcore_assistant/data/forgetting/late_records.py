@@ -16,7 +16,7 @@ from agentcore_assistant.data.deletions import (
     LateRecords,
     PendingDeletions,
     TurnsSentAgain,
-    wording,
+    copy_key,
 )
 from agentcore_assistant.data.forgetting.events import by_turn, replace_event
 from agentcore_assistant.data.forgetting.items import STATEMENTS, Candidates, record_item
@@ -89,12 +89,12 @@ def expect_late_records(
     gone = pending.record_ids
     # An interrupted deletion may not have come to its records yet.
     unfinished = pending.edits
-    left_out, wordings = gone | {record.id for record in chosen}, set(map(wording, chosen))
+    left_out, copy_keys = gone | {record.id for record in chosen}, set(map(copy_key, chosen))
     unchosen = (
         record
         for record in (*late.neighbours, *found, *statements)
         if record.id not in left_out
-        and wording(record) not in wordings
+        and copy_key(record) not in copy_keys
         and record_item(record).passages[0].id not in unfinished
     )
     neighbours = {record.id: record for record in (*rests, *unchosen) if record.kind in STATEMENTS}
@@ -210,8 +210,8 @@ def _restore_neighbours(data: "ActorData", late: LateRecords, now: datetime) -> 
     if not (late.deleted and late.neighbours):
         return
     stored = data.memory.records(["fact", "preference"])
-    ids, wordings = {record.id for record in stored}, set(map(wording, stored))
-    if lost := [r for r in late.neighbours if r.id not in ids and wording(r) not in wordings]:
+    ids, copy_keys = {record.id for record in stored}, set(map(copy_key, stored))
+    if lost := [r for r in late.neighbours if r.id not in ids and copy_key(r) not in copy_keys]:
         # With the time, since what one round has restored can be merged and deleted again.
         token = digest(late.ends_at.isoformat(), *(record.id for record in lost))
         write_records(data, lost, token, now)
