@@ -1,6 +1,7 @@
 """What the worker sends to the agent, and the server-sent events that it gets back."""
 
 import base64
+from datetime import timedelta
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, AwareDatetime, ConfigDict, Field, field_serializer
@@ -13,6 +14,8 @@ MAX_PHOTOS = 10
 MAX_SENT_FILES = 200
 # Our agent sends an event at least this often, so that a hung one can be told from a slow one.
 HEARTBEAT_SECONDS = 10.0
+# A conversation ends after this long without a message.
+IDLE_CONVERSATION = timedelta(hours=6)
 
 # The reasons of a failure when no model can be called, and trying again cannot help.
 OWNER_MUST_ACT = frozenset({"model_denied", "model_not_found", "model_quota"})

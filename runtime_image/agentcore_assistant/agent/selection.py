@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 
 from agentcore_assistant.agent import recall
 from agentcore_assistant.agent.reads import Reads
@@ -12,10 +11,8 @@ from agentcore_assistant.data import ActorData, Pinned, Profile
 from agentcore_assistant.data.index import LastRecall, PastMessage
 from agentcore_assistant.ids import topic_of
 from agentcore_assistant.memory import Record, Turn
-from agentcore_assistant.protocol import TurnRequest
+from agentcore_assistant.protocol import IDLE_CONVERSATION, TurnRequest
 from agentcore_assistant.settings.metrics import Metric
-
-OPEN_ELSEWHERE = timedelta(hours=6)
 
 
 @dataclass(frozen=True)
@@ -77,6 +74,6 @@ def select(
 
 def _is_open_elsewhere(item: Record | PastMessage, request: TurnRequest) -> bool:
     """Whether it is from another topic's conversation, whose last question may still be open."""
-    if item.conversation_id is None or request.sent_at - item.at > OPEN_ELSEWHERE:
+    if item.conversation_id is None or request.sent_at - item.at > IDLE_CONVERSATION:
         return False
     return topic_of(item.conversation_id) != topic_of(request.conversation_id)

@@ -1,6 +1,6 @@
 """The row that maps a chat to its actor. Only the worker writes it, one job at a time."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 from pydantic import AwareDatetime
@@ -8,11 +8,11 @@ from pydantic import AwareDatetime
 from agentcore_assistant.ids import FIRST_GENERATION, actor_id, conversation_id, split_chat_key
 from agentcore_assistant.inbox.channel import Channel
 from agentcore_assistant.inbox.messages import Id
+from agentcore_assistant.protocol import IDLE_CONVERSATION
 from agentcore_assistant.settings.base import Schema
 from agentcore_assistant.settings.data import CHAT_PARTITION
 from agentcore_assistant.table import Table
 
-IDLE_CONVERSATION = timedelta(hours=6)
 _SORT_KEY = "chat"
 
 
