@@ -8,10 +8,11 @@ from pathlib import Path
 from agentcore_assistant.agent.heap import share_one_heap
 from agentcore_assistant.agent.lazy_packages import make_packages_lazy
 
-# In the order in which the server comes to them, once it has imported pydantic.
+# In the order in which the server comes to them. It compiles pydantic and AgentCore's SDK itself,
+# since it would reach those no later than the second process.
 _NEEDED_LATER = (
     "boto3",
-    "bedrock_agentcore.runtime.app",
+    "yaml",
     "uvicorn.protocols.http.h11_impl",
     "agentcore_assistant.agent.engines.loop",
 )
