@@ -76,6 +76,13 @@ def test_events_come_newest_first_in_pages_of_twenty(api):
     assert [event["eventId"] for event in first["events"] + second["events"]] == ids[::-1]
 
 
+def test_an_event_keeps_its_time_to_the_millisecond(api):
+    for microseconds in (1_900, 1_000):
+        api.say("a", eventTimestamp=NOON + timedelta(microseconds=microseconds))
+    events = api.list_events(actorId="u1", sessionId="s1")["events"]
+    assert {event["eventTimestamp"] for event in events} == {NOON + timedelta(milliseconds=1)}
+
+
 def test_a_new_actor_is_not_found(api):
     with pytest.raises(ClientError, match="ResourceNotFoundException"):
         api.list_sessions(actorId="u1")

@@ -9,7 +9,7 @@ from agentcore_local.memory.search import passes
 
 EMPTY_SESSION_LIFETIME = timedelta(days=1)
 
-_EVENT_FIELDS = ("actorId", "sessionId", "eventTimestamp", "payload", "branch", "metadata")
+_EVENT_FIELDS = ("actorId", "sessionId", "payload", "branch", "metadata")
 
 
 def path_of(actor: str, session: str = "") -> str:
@@ -38,10 +38,12 @@ def create_event(memory: Contents, params: Document) -> Document:
 
 
 def _event(memory: Contents, params: Document) -> Document:
-    milliseconds = int(params["eventTimestamp"].timestamp() * 1000)
+    at = params["eventTimestamp"]
+    at -= timedelta(microseconds=at.microsecond % 1000)  # The service keeps only milliseconds.
     return {
         "memoryId": memory.definition.id,
-        "eventId": f"{milliseconds:019}#{secrets.token_hex(4)}",
+        "eventId": f"{round(at.timestamp() * 1000):019}#{secrets.token_hex(4)}",
+        "eventTimestamp": at,
         "sessionId": secrets.token_hex(16),
         **{name: params[name] for name in _EVENT_FIELDS if name in params},
     }
